@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(perfgate VERSION 0.1.0 LANGUAGES CXX)
+
+option(PERFGATE_BUILD_TESTS "Build perfgate's own tests and perf cases" ${PROJECT_IS_TOP_LEVEL})
+option(PERFGATE_BUILD_BENCHMARKS "Build the comparisons with peer tools" OFF)
+option(PERFGATE_WERROR "Treat warnings in perfgate's own code as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  enable_testing()
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/ProjectTarget.cmake)
+include(cmake/PerfgateAddTests.cmake)
+
+add_subdirectory(framework)
+add_subdirectory(src)
+if(PERFGATE_BUILD_TESTS)
+  add_subdirectory(perf_tests)
+  add_subdirectory(tests)
+endif()
+if(PERFGATE_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
