@@ -1,0 +1,6 @@
+add_library(dpnn STATIC grad_sample.cpp linear.cpp)
+add_library(dpnn::dpnn ALIAS dpnn)
+perfgate_project_target(dpnn)
+set_target_properties(dpnn PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(dpnn PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+target_link_libraries(dpnn PUBLIC perfgate_torch)

@@ -1,0 +1,155 @@
+#include <c10/util/accumulate.h>
+#include <dpnn/linear.h>
+#include <torch/csrc/autograd/custom_function.h>
+#include <torch/nn/functional/linear.h>
+#include <torch/nn/init.h>
+
+#include <cmath>
+#include <optional>
+
+#include "grad_sample_store.h"
+
+namespace dpnn {
+namespace {
+
+using detail::WriteMode;
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+/// From this many positions a sample, summing the per-sample gradients costs less than a second
+/// matrix product: the sum reads each element once, where the product does 2 FLOPs a position.
+constexpr std::int64_t kPositionsToSumRows = 32;
+
+/// [batch, ..., features] as [batch, positions, features]. Sizes are explicit, as they can be 0.
+at::Tensor by_sample(const at::Tensor& tensor) {
+  const auto sizes = tensor.sizes();
+  if (sizes.size() == 1) {
+    return tensor.reshape({1, 1, sizes.back()});
+  }
+  const auto positions = c10::multiply_integers(sizes.slice(1, sizes.size() - 2));
+  return tensor.reshape({sizes.front(), positions, sizes.back()});
+}
+
+/// Under autocast, activations and their gradients are narrower than the parameters.
+at::Tensor with_dtype_of(const at::Tensor& parameter, const at::Tensor& tensor) {
+  return tensor.dtype() == parameter.dtype() ? tensor : tensor.to(parameter.scalar_type());
+}
+
+/// Stores the weight's per-sample gradients and returns their sum. Arguments are by_sample().
+at::Tensor weight_backward(const at::Tensor& weight, const at::Tensor& grad,
+                           const at::Tensor& input) {
+  const std::int64_t positions = grad.size(1);
+  const bool sum_rows = positions >= kPositionsToSumRows && !at::GradMode::is_enabled();
+  at::Tensor total;
+  detail::write_grad_sample(weight, grad.size(0), [&](at::Tensor& rows, WriteMode mode) {
+    const auto grad_t = grad.transpose(1, 2);
+    if (mode == WriteMode::kAdd) {
+      rows.baddbmm_(grad_t, input);
+    } else if (positions == 1) {
+      // An outer product is bound by memory, and a broadcast multiply writes it in one pass.
+      at::mul_out(rows, grad_t, input.contiguous());
+    } else {
+      at::bmm_out(rows, grad_t, input);
+      if (sum_rows) {
+        total = rows.sum(0);
+      }
+    }
+  });
+  return total.defined() ? total : grad.flatten(0, 1).t().mm(input.flatten(0, 1));
+}
+
+/// Stores the bias's per-sample gradients and returns their sum. `grad` is by_sample().
+at::Tensor bias_backward(const at::Tensor& bias, const at::Tensor& grad) {
+  at::Tensor total;
+  const bool sum_rows = !at::GradMode::is_enabled();
+  detail::write_grad_sample(bias, grad.size(0), [&](at::Tensor& rows, WriteMode mode) {
+    if (mode == WriteMode::kAdd) {
+      rows.add_(grad.sum(1));
+      return;
+    }
+    at::sum_out(rows, grad, 1);
+    if (sum_rows) {
+      total = rows.sum(0);
+    }
+  });
+  return total.defined() ? total : grad.sum({0, 1});
+}
+
+struct LinearFunction : torch::autograd::Function<LinearFunction> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& input,
+                            const at::Tensor& weight, const std::optional<at::Tensor>& bias) {
+    context->save_for_backward({weight.requires_grad() ? input : at::Tensor(),
+                                input.requires_grad() ? weight : at::Tensor()});
+    // These only name the stores, so an in-place update of their values is no error.
+    context->saved_data["weight"] = weight;
+    context->saved_data["bias"] = bias;
+    // Autograd forbids in-place operators on a view that a custom function returns.
+    const at::AutoDispatchBelowADInplaceOrView untracked_views;
+    return torch::nn::functional::linear(input, weight, bias.value_or(at::Tensor()));
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& grad_outputs) {
+    const auto saved = context->get_saved_variables();
+    const auto& weight = context->saved_data["weight"].toTensor();
+    const auto grad = with_dtype_of(weight, grad_outputs[0]);
+    const auto sample_grad = by_sample(grad);
+
+    variable_list grads(3);
+    if (context->needs_input_grad(0)) {
+      grads[0] = grad.matmul(saved[1].conj());
+    }
+    if (context->needs_input_grad(1)) {
+      const auto input = by_sample(with_dtype_of(weight, saved[0]).conj());
+      grads[1] = weight_backward(weight, sample_grad, input);
+    }
+    const auto& bias = context->saved_data["bias"];
+    if (bias.isTensor() && context->needs_input_grad(2)) {
+      grads[2] = bias_backward(bias.toTensor(), sample_grad);
+    }
+    return grads;
+  }
+};
+
+}  // namespace
+
+LinearImpl::LinearImpl(const LinearOptions& linear_options) : options(linear_options) {
+  LinearImpl::reset();
+}
+
+at::Tensor LinearImpl::forward(const at::Tensor& input) {
+  const bool trainable = weight.requires_grad() || (bias.defined() && bias.requires_grad());
+  if (!trainable || !at::GradMode::is_enabled()) {
+    return torch::nn::functional::linear(input, weight, bias);
+  }
+  return LinearFunction::apply(input, weight, bias.defined() ? std::optional(bias) : std::nullopt);
+}
+
+void LinearImpl::reset() {
+  weight = register_parameter("weight", at::empty({options.out_features(), options.in_features()}));
+  bias = options.bias() ? register_parameter("bias", at::empty({options.out_features()}))
+                        : register_parameter("bias", {}, /*requires_grad=*/false);
+  reset_parameters();
+}
+
+void LinearImpl::reset_parameters() {
+  torch::nn::init::kaiming_uniform_(weight, std::sqrt(5.0));
+  if (bias.defined()) {
+    const auto fan_in = static_cast<double>(weight.size(1));
+    const double bound = fan_in > 0 ? 1 / std::sqrt(fan_in) : 0;
+    torch::nn::init::uniform_(bias, -bound, bound);
+  }
+}
+
+void LinearImpl::zero_grad(bool set_to_none) {
+  Module::zero_grad(set_to_none);
+  detail::release_grad_sample(weight);
+  detail::release_grad_sample(bias);
+}
+
+void LinearImpl::pretty_print(std::ostream& stream) const {
+  stream << "dpnn::Linear(in_features=" << options.in_features()
+         << ", out_features=" << options.out_features()
+         << ", bias=" << (options.bias() ? "true" : "false") << ")";
+}
+
+}  // namespace dpnn
