@@ -1,0 +1,53 @@
+"""Google Benchmark as a gate: a U test and +10% on the median, against a stored run."""
+
+import json
+from collections import defaultdict
+from statistics import median
+
+from results import Json, Outcome
+from stats import u_test
+from workspace import BenchmarkError, Workspace
+
+REPETITIONS = 9
+ALPHA = 0.05
+LIMIT = 1.10
+BASELINE = "gbench-baseline.json"
+
+
+def measure(space: Workspace, suite: str, injection: str) -> dict[str, list[float]]:
+    """Each case's wall time per iteration in ns, for every repetition."""
+    done = space.execute(
+        [
+            space.programs / "gbench_cases",
+            f"--benchmark_filter=^{suite}",
+            f"--benchmark_repetitions={REPETITIONS}",
+            "--benchmark_enable_random_interleaving=true",
+            f"--benchmark_min_time={space.peer_seconds / REPETITIONS}",
+            "--benchmark_format=json",
+        ],
+        injection,
+    )
+    times: dict[str, list[float]] = defaultdict(list)
+    for entry in json.loads(done.stdout)["benchmarks"]:
+        if entry["run_type"] == "iteration":
+            times[entry["run_name"]].append(entry["real_time"])
+    return times
+
+
+def record(space: Workspace) -> Outcome:
+    (space.output / BASELINE).write_text(json.dumps(measure(space, "Main", "none")))
+    return Outcome()
+
+
+def _judge(name: str, before: list[float], after: list[float]) -> Json:
+    ratio = median(after) / median(before)
+    regressed = ratio > LIMIT and u_test(before, after) < ALPHA
+    return {"name": name, "verdict": "regressed" if regressed else "pass", "ratio": ratio}
+
+
+def check(space: Workspace, injection: str) -> Outcome:
+    if not (space.output / BASELINE).exists():
+        raise BenchmarkError("Google Benchmark has no baseline: run the gbench_record phase first")
+    baseline = json.loads((space.output / BASELINE).read_text())
+    current = measure(space, "Main", injection)
+    return Outcome([_judge(name, times, current[name]) for name, times in baseline.items()])

@@ -1,0 +1,62 @@
+"""The phases of the benchmark, in the order in which they run."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+
+import gbench_tool
+import perfgate_tool
+import pytest_tool
+from perfgate_tool import check, compare
+from results import Outcome
+from workspace import Workspace
+
+FINE = ("--threshold", "5%")
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    run: Callable[[Workspace], Outcome]
+    # The default number of runs. None is for a phase that runs once, on the quiet machine.
+    runs: int | None = None
+
+
+def _true_sizes(space: Workspace) -> Outcome:
+    done = space.execute([space.programs / "true_sizes"], "none")
+    return Outcome([json.loads(line) for line in done.stdout.splitlines()])
+
+
+def _record_others(space: Workspace) -> Outcome:
+    kinds = perfgate_tool.record(space, "Kinds")
+    return Outcome(kinds.cases + perfgate_tool.record(space, "Overhead").cases)
+
+
+def _overhead(space: Workspace) -> Outcome:
+    (case,) = check(space, "Overhead", "none").cases
+    times = gbench_tool.measure(space, "Overhead", "none")[case["name"]]
+    return Outcome([case | {"gbench_ns": median(times)}])
+
+
+PHASES = (
+    Phase("sizes", _true_sizes),
+    Phase("record", lambda space: perfgate_tool.record(space, "Main", *FINE)),
+    Phase("record_others", _record_others),
+    Phase("gbench_record", gbench_tool.record),
+    Phase("pytest_record", pytest_tool.record),
+    Phase("unchanged", lambda space: check(space, "Main", "none", "--strict"), 60),
+    Phase("slow10", lambda space: check(space, "Main", "slow:10"), 6),
+    Phase("slow5", lambda space: check(space, "Main", "slow:5", *FINE), 2),
+    Phase("compare5", lambda space: compare(space, "slow5", *FINE), 2),
+    Phase("compare_unchanged", lambda space: compare(space, "none", *FINE), 2),
+    Phase("peak", lambda space: check(space, "Main", "peak"), 2),
+    Phase("leak", lambda space: check(space, "Main", "leak"), 2),
+    Phase("kinds", lambda space: check(space, "Kinds", "kind"), 2),
+    Phase("kinds_unchanged", lambda space: check(space, "Kinds", "none"), 2),
+    Phase("overhead", _overhead, 6),
+    Phase("gbench_unchanged", lambda space: gbench_tool.check(space, "none"), 10),
+    Phase("gbench_slow10", lambda space: gbench_tool.check(space, "slow:10"), 4),
+    Phase("pytest_unchanged", lambda space: pytest_tool.check(space, "none"), 10),
+    Phase("pytest_slow10", lambda space: pytest_tool.check(space, "slow:10"), 4),
+)

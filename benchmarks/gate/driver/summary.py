@@ -1,0 +1,179 @@
+"""The results as Markdown tables."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from statistics import mean, median
+
+from results import Json, Run, RunLog
+from stats import Rate
+
+TIME_METRICS = {"time", "backstop"}
+PEAK_METRICS = {"peak_memory", "total_memory", "output_memory"}
+MEMORY_METRICS = PEAK_METRICS | {"first_call_memory", "allocations", "leak"}
+WITHOUT_TENSORS = {"Main.plain_cpp"}
+
+Measure = Callable[[list[Run]], object]
+CaseTest = Callable[[Json], bool]
+
+
+def _regressed_metrics(case: Json) -> set[str]:
+    return {m["name"] for m in case.get("metrics", []) if m["verdict"] == "regressed"}
+
+
+def _regressed(case: Json) -> bool:
+    return bool(case["verdict"] == "regressed")
+
+
+def _regressed_in(metrics: set[str]) -> CaseTest:
+    return lambda case: _regressed(case) and bool(metrics & _regressed_metrics(case))
+
+
+def _cases(runs: list[Run], name: str | None = None) -> list[Json]:
+    return [case for run in runs for case in run.cases if name in (None, case["name"])]
+
+
+def _names(runs: list[Run]) -> list[str]:
+    return list(dict.fromkeys(case["name"] for case in _cases(runs)))
+
+
+def _run_rate(test: CaseTest) -> Measure:
+    return lambda runs: Rate.of(any(map(test, run.cases)) for run in runs)
+
+
+def _case_rate(test: CaseTest) -> Measure:
+    return lambda runs: Rate.of(map(test, _cases(runs)))
+
+
+def _memory_rate(metrics: set[str]) -> Measure:
+    return lambda runs: Rate.of(
+        _regressed_in(metrics)(case) for case in _cases(runs) if case["name"] not in WITHOUT_TENSORS
+    )
+
+
+def _worst_case(runs: list[Run]) -> str:
+    caught = _regressed_in(TIME_METRICS)
+    rates = {name: Rate.of(map(caught, _cases(runs, name))) for name in _names(runs)}
+    worst = min(rates, key=lambda name: rates[name].value)
+    tied = sum(rate.value == rates[worst].value for rate in rates.values()) - 1
+    return f"{worst}{f' and {tied} more' if tied else ''}: {rates[worst]}"
+
+
+def _strict_failures(runs: list[Run]) -> Rate:
+    return Rate.of(run.exit_code != 0 for run in runs)
+
+
+def _cost(runs: list[Run]) -> str:
+    return f"{mean(run.seconds / len(run.cases) for run in runs):.2f} s"
+
+
+def _overhead(runs: list[Run]) -> str:
+    ours, theirs = (median(case[key] for case in _cases(runs)) for key in ("step_ns", "gbench_ns"))
+    return f"{ours:.3f} ns against {theirs:.3f} ns"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def _targets(log: RunLog) -> str:
+    red, slower = _run_rate(_regressed), _case_rate(_regressed_in(TIME_METRICS))
+    memory_alarms = _run_rate(_regressed_in(MEMORY_METRICS))
+    rows: list[tuple[str, str, str, Measure]] = [
+        ("Unchanged: runs with a case `regressed`", "at most 1%", "unchanged", red),
+        ("Unchanged: runs that fail `--strict`", "at most 3%", "unchanged", _strict_failures),
+        ("+10% caught", "95%", "slow10", slower),
+        ("+10% caught, worst case", "80%", "slow10", _worst_case),
+        ("+5% caught at `--threshold 5%`", "80%", "slow5", slower),
+        ("+5% caught by `compare`", "95%", "compare5", slower),
+        ("Unchanged: red runs of `compare`", "", "compare_unchanged", red),
+        ("Peak memory +2% caught", "100%", "peak", _memory_rate(PEAK_METRICS)),
+        ("Leak caught", "100%", "leak", _memory_rate({"leak"})),
+        ("Unchanged: runs with a memory alarm", "0%", "unchanged", memory_alarms),
+        ("Cost of a clean case", "2 s", "unchanged", _cost),
+        ("Empty iteration, against Google Benchmark", "no more", "overhead", _overhead),
+        ("Real regressions caught", "every kind", "kinds", _case_rate(_regressed)),
+        ("Unchanged: red runs of their cases", "", "kinds_unchanged", red),
+    ]
+    for peer, prefix in (("Google Benchmark", "gbench"), ("pytest-benchmark", "pytest")):
+        rows += [
+            (f"{peer}, unchanged: red runs", "", f"{prefix}_unchanged", red),
+            (f"{peer}: +10% caught", "", f"{prefix}_slow10", _case_rate(_regressed)),
+            (f"{peer}: cost of a clean case", "", f"{prefix}_unchanged", _cost),
+        ]
+
+    def cells(runs: list[Run], measure: Measure) -> list[object]:
+        parts = (runs, [r for r in runs if not r.noisy], [r for r in runs if r.noisy])
+        return [measure(part) if part else "not run" for part in parts]
+
+    return _table(
+        ("", "Target", "All", "Quiet", "Noisy"),
+        ((label, target, *cells(log.of(phase), measure)) for label, target, phase, measure in rows),
+    )
+
+
+def _true_size(log: RunLog, name: str, injection: str) -> str:
+    sizes = (size for size in _cases(log.of("sizes"), name) if size["injection"] == injection)
+    return next((f"{size['ratio'] - 1:+.1%}" for size in sizes), "")
+
+
+def _true_sizes(log: RunLog) -> str:
+    injections = ("slow:10", "slow:5", "peak")
+    return _table(
+        ("Case", "Step", *(f"True size of `{injection}`" for injection in injections)),
+        (
+            (
+                size["name"],
+                f"{size['unchanged'] / 1000:.2f} us",
+                *(_true_size(log, size["name"], injection) for injection in injections),
+            )
+            for size in _cases(log.of("sizes"))
+            if size["injection"] == injections[0]
+        ),
+    )
+
+
+def _per_case(log: RunLog) -> str:
+    slower = _regressed_in(TIME_METRICS)
+    columns: list[tuple[str, str, CaseTest]] = [
+        ("Unchanged: `regressed`", "unchanged", _regressed),
+        ("Unchanged: `inconclusive`", "unchanged", lambda case: case["verdict"] == "inconclusive"),
+        ("+10% caught", "slow10", slower),
+        ("+5% caught", "slow5", slower),
+        ("+5% by `compare`", "compare5", slower),
+    ]
+    names = _names([run for _, phase, _ in columns for run in log.of(phase)])
+    return _table(
+        ("Case", *(title for title, _, _ in columns)),
+        (
+            (name, *(Rate.of(map(test, _cases(log.of(phase), name))) for _, phase, test in columns))
+            for name in names
+        ),
+    )
+
+
+def _kinds(log: RunLog) -> str:
+    def row(name: str) -> tuple[object, ...]:
+        cases = _cases(log.of("kinds"), name)
+        metrics = Counter(metric for case in cases for metric in sorted(_regressed_metrics(case)))
+        return (
+            name,
+            _true_size(log, name, "kind"),
+            Rate.of(map(_regressed, cases)),
+            ", ".join(f"{metric} ({count})" for metric, count in metrics.items()),
+            Rate.of(map(_regressed, _cases(log.of("kinds_unchanged"), name))),
+        )
+
+    names = _names(log.of("sizes") + log.of("kinds"))
+    return _table(
+        ("Kind", "True size", "Caught", "By", "Unchanged: `regressed`"),
+        (row(name) for name in names if name.startswith("Kinds.")),
+    )
+
+
+def render(log: RunLog) -> str:
+    note = (
+        "Bounds are 95% Clopper-Pearson. Detection counts each case of each run as one trial, and "
+        "`inconclusive` as a miss."
+    )
+    return "\n\n".join([note, _targets(log), _per_case(log), _kinds(log), _true_sizes(log)])

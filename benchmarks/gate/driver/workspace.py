@@ -1,0 +1,45 @@
+"""Where the programs and the outputs are, and how a program is started."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class BenchmarkError(Exception):
+    """The benchmark itself could not run, as opposed to a gate going red."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    programs: Path
+    output: Path
+    pytest_python: str
+    peer_seconds: float
+
+    def execute(
+        self, command: Sequence[str | Path], injection: str, exit_codes: Container[int] = (0,)
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a command with the injection selected, and adds what it printed to output.log."""
+        words = [str(word) for word in command]
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PERFGATE_")}
+        environment["BENCH_INJECT"] = injection
+        environment["BENCH_LIBRARY"] = str(self.programs / "libctypes_cases.so")
+        done = subprocess.run(
+            words, cwd=self.output, env=environment, capture_output=True, text=True, check=False
+        )
+        log = self.output / "output.log"
+        with log.open("a") as file:
+            file.write(f"$ BENCH_INJECT={injection} {shlex.join(words)}\n")
+            file.write(done.stdout + done.stderr)
+        if done.returncode not in exit_codes:
+            raise BenchmarkError(f"{words[0]} exited with {done.returncode}; see {log}")
+        return done
+
+    def fresh_report(self) -> Path:
+        """A path for a tool's JSON, with no earlier run's result in it."""
+        path = self.output / "last.json"
+        path.unlink(missing_ok=True)
+        return path

@@ -1,0 +1,45 @@
+// The workloads as perfgate cases: Main.<workload>, Kinds.<kind> and Overhead.empty.
+
+#include <perfgate/core.h>
+
+#include <functional>
+#include <utility>
+
+#include "workloads/injection.h"
+#include "workloads/workload.h"
+
+namespace gate_bench {
+namespace {
+
+class StepCase : public testing::Test {
+ public:
+  explicit StepCase(std::function<Step()> make_step) : make_step_(std::move(make_step)) {}
+
+ private:
+  void TestBody() override { EXPECT_NO_REGRESSION(make_step_()); }
+
+  std::function<Step()> make_step_;
+};
+
+void register_case(const char* suite, const char* name, const std::function<Step()>& make_step) {
+  testing::RegisterTest(suite, name, nullptr, nullptr, __FILE__, __LINE__,
+                        [make_step] { return new StepCase(make_step); });
+}
+
+[[maybe_unused]] const bool kRegistered = [] {
+  for (const Workload& workload : main_suite()) {
+    register_case("Main", workload.name,
+                  [workload] { return make_injected_step(workload, selected_injection()); });
+  }
+  for (const Kind& kind : kinds_suite()) {
+    register_case("Kinds", kind.name, [kind] { return kind.make(selected_injection().kind); });
+  }
+  return true;
+}();
+
+TEST(Overhead, empty) {
+  EXPECT_NO_REGRESSION([] {}, {.advisory = "only the raw time of an empty step is of interest"});
+}
+
+}  // namespace
+}  // namespace gate_bench
