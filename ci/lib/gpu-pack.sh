@@ -1,0 +1,51 @@
+# The pack: every dependency besides LibTorch and CUDA, as headers and sources, for a machine with
+# no network. It is made from Debian's or Ubuntu's packages, and is itself a CMake prefix.
+# shellcheck shell=bash
+
+pack_dir=$(realpath -m "${CI_PACK_DIR:-$deps_dir/gpu-pack}")
+
+# Prints the top-level entries of Boost that the project's includes reach. Whole libraries are
+# packed because another compiler or standard library picks other headers within them.
+boost_entries() {
+  {
+    echo '#include <boost/math/distributions.hpp>'
+    grep -rhE '^#include <boost/' "$root"/{framework,src,perf_tests,tests} || true
+  } | c++ -std=c++20 -M -x c++ - | grep -oE '/usr/include/boost/[^/ ]+' | sort -u
+}
+
+make_pack() {
+  local packages=(g++ googletest nlohmann-json3-dev libcli11-dev libboost-dev) entries boost config
+  dpkg-query --show --showformat='${Status}\n' "${packages[@]}" 2>&1 |
+    awk '!/ok installed/ { exit 1 }' || apt_install "${packages[@]}"
+  [[ ! -e $pack_dir || -d $pack_dir/googletest ]] ||
+    die "$pack_dir exists and is not a pack; set CI_PACK_DIR to a new folder"
+
+  local staging="$pack_dir.partial"
+  rm -rf "$staging"
+  mkdir -p "$staging/include/boost" "$staging/share/cmake"
+  cp -RL /usr/src/googletest "$staging"
+  cp -RL /usr/include/nlohmann /usr/include/CLI "$staging/include"
+  entries=$(boost_entries)
+  mapfile -t boost <<<"$entries"
+  cp -RL "${boost[@]}" "$staging/include/boost"
+  for config in nlohmann_json CLI11; do
+    cp -RL "/usr/share/cmake/$config" "$staging/share/cmake"
+  done
+  rm -rf "$pack_dir"
+  mv "$staging" "$pack_dir"
+  say "packed $(du -sh --apparent-size "$pack_dir" | cut -f1) into $pack_dir"
+}
+
+# Builds the pack's GoogleTest with this machine's compiler, and makes all of the pack findable.
+use_pack() {
+  local gtest="$build_dir/googletest"
+  if [[ ! -f $gtest/.installed ]]; then
+    cmake -S "$pack_dir/googletest" -B "$gtest/build" --log-level=ERROR -Wno-deprecated \
+      -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_CXX_STANDARD=20 \
+      -DCMAKE_INSTALL_PREFIX="$gtest" -DCMAKE_INSTALL_MESSAGE=NEVER
+    cmake --build "$gtest/build" --parallel "$(job_count)" --target install
+    touch "$gtest/.installed"
+  fi
+  prepend CMAKE_PREFIX_PATH "$pack_dir"
+  prepend CMAKE_PREFIX_PATH "$gtest"
+}

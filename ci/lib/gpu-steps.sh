@@ -1,0 +1,61 @@
+# The steps of ci/gpu-check. They read its $filter and $shard.
+# shellcheck shell=bash
+
+perfgate="$build_dir/bin/perfgate"
+layers="$build_dir/bin/layers_perf"
+results_dir="$build_dir/results"
+
+require_gpu() { has_gpu || die "$1: nvidia-smi finds no GPU"; }
+
+# Prints the layer cases that $filter and $shard select, one a line.
+selected_cases() {
+  local part=${shard:-1/1}
+  PERFGATE_DEVICE=cuda "$layers" --gtest_list_tests --gtest_filter="${filter:-*}" |
+    awk -v shard="${part%/*}" -v shards="${part#*/}" '
+      /^[^ ]/ { suite = $1 }
+      /^  / && count++ % shards == shard - 1 { print suite $1 }'
+}
+
+# run_on_cases STEP LIMIT PERFGATE_ARGUMENT...: LIMIT is how many cases to take when the user has
+# selected none; empty means all.
+run_on_cases() {
+  local step=$1 limit=$2 cases
+  require_gpu "$step did not run"
+  [[ -z $filter$shard ]] || limit=""
+  cases=$(selected_cases | sed -n "1,${limit:-\$}p" | paste -sd:)
+  [[ -n $cases ]] || die "no case matches the filter '${filter:-*}' in shard ${shard:-1/1}"
+  mkdir -p "$results_dir"
+  "$perfgate" "${@:3}" --device cuda --filter "$cases" \
+    --json "$results_dir/$step${shard:+-${shard/\//-of-}}.json"
+}
+
+step_build() { "$root/ci/build"; }
+
+step_test() {
+  if ! has_gpu; then
+    run_ctest gpu
+    run_ctest test --tests-regex '^Dpnn' --parallel "$(job_count)"
+    die "what needs no GPU passed, but the GPU tests did not run: nvidia-smi finds no GPU"
+  fi
+  PERFGATE_DEVICE=cuda run_ctest gpu
+  PERFGATE_DEVICE=cuda run_ctest test --tests-regex '^Dpnn' --parallel 4
+}
+
+step_record() { run_on_cases record "" record "$layers"; }
+step_gate() { run_on_cases gate "" check --strict "$layers"; }
+step_calibrate() { run_on_cases calibrate 2 calibrate --runs 3 "$layers"; }
+step_compare() { run_on_cases compare 2 compare "$layers" "$layers"; }
+
+# collect FOLDER
+collect() {
+  local archive contents=() path
+  archive=$(realpath -m "$1/gpu-check.tar.gz")
+  for path in "$root"/baselines/cuda-* "$root"/baselines/local/cuda-*; do
+    [[ ! -e $path ]] || contents+=(-C "$root" "${path#"$root"/}")
+  done
+  [[ ! -d $results_dir ]] || contents+=(-C "$build_dir" results)
+  ((${#contents[@]})) || die "there are no CUDA baselines or results to collect"
+  mkdir -p "$1"
+  tar -czf "$archive" "${contents[@]}"
+  say "wrote $archive"
+}

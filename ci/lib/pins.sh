@@ -1,0 +1,25 @@
+# Every pinned version. Changing a list reinstalls the folders made from it on the next run.
+# Baselines are keyed by LibTorch's version: record again after changing it.
+# shellcheck shell=bash
+
+oldest_torch=2.10
+oldest_cmake=3.25
+oldest_compiler=11
+
+conda_cpu_packages=('libtorch=2.13.0=cpu_mkl*')
+conda_cuda_packages=(
+  'libtorch=2.10.0=cuda130_mkl*' cuda-version=13.0 cuda-nvcc-impl cuda-cudart-dev cuda-driver-dev
+  cuda-nvrtc-dev cuda-nvtx-dev libcublas-dev libcusolver-dev libcusparse-dev
+)
+conda_other_packages=(
+  gtest=1.18.0 nlohmann_json=3.12.0 libboost-headers=1.91.0 cli11=2.7.2 zlib=1.3.2
+  cmake=4.4.4 ninja=1.13.2 ccache=4.14
+)
+conda_compiler_package=gxx=14
+conda_lint_packages=(
+  clang-tools=22.1.0 clang-format=22.1.0 clang-22=22.1.0 shellcheck=0.11.0 ruff=0.16.9 mypy=2.3.0
+  python=3.11
+)
+
+wheel_torch=torch==2.11.0
+wheel_cmake='cmake>=3.31,<5'
