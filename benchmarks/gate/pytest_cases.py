@@ -17,11 +17,12 @@ for function in (LIBRARY.run_step, LIBRARY.free_step):
     function.restype = None
 
 
-@pytest.mark.parametrize(
-    "index",
-    range(LIBRARY.workload_count()),
-    ids=lambda index: f"Main.{LIBRARY.workload_name(index).decode()}",
-)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    indices = range(LIBRARY.workload_count())
+    names = [f"Main.{LIBRARY.workload_name(index).decode()}" for index in indices]
+    metafunc.parametrize("index", indices, ids=names)
+
+
 def test_step(benchmark: Callable[..., None], index: int) -> None:
     step = LIBRARY.make_step(index)
     LIBRARY.run_step(step)  # A slow first call would cut the number of rounds.

@@ -99,7 +99,7 @@ Injection parse_injection(std::string_view text) {
     return injection;
   }
   if (text.starts_with("slow")) {
-    const std::string_view digits = text.substr(text.starts_with("slow:") ? 5 : 4);
+    const std::string digits(text.substr(text.starts_with("slow:") ? 5 : 4));
     const char* last = digits.data() + digits.size();
     const auto [end, error] = std::from_chars(digits.data(), last, injection.slow_percent);
     if (error == std::errc() && end == last && injection.slow_percent > 0) {
@@ -115,7 +115,7 @@ Injection selected_injection() {
   if (program.stem() == "gate_cases" && program.has_extension()) {
     return parse_injection(program.extension().string().substr(1));
   }
-  const char* text = std::getenv("BENCH_INJECT");  // NOLINT(concurrency-mt-unsafe)
+  const char* text = std::getenv("BENCH_INJECT");
   return parse_injection(text == nullptr ? "none" : text);
 }
 

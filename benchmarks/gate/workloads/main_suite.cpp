@@ -137,7 +137,8 @@ Step elementwise() {
 
 Step plain_cpp() {
   std::vector<std::uint32_t> words(8192);
-  std::ranges::generate(words, std::mt19937());  // NOLINT(cert-msc*): the same input in every run
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every process must sort the same words.
+  std::ranges::generate(words, std::mt19937());
   return [words, sorted = words]() mutable {
     sorted = words;
     std::ranges::sort(sorted);
