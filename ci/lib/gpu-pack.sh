@@ -42,7 +42,7 @@ use_pack() {
   if [[ ! -f $gtest/.installed ]]; then
     cmake -S "$pack_dir/googletest" -B "$gtest/build" --log-level=ERROR -Wno-deprecated \
       -DCMAKE_BUILD_TYPE=Release -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_CXX_STANDARD=20 \
-      -DCMAKE_INSTALL_PREFIX="$gtest" -DCMAKE_INSTALL_MESSAGE=NEVER
+      -DCMAKE_INSTALL_PREFIX="$gtest" -DCMAKE_INSTALL_MESSAGE=NEVER -DCMAKE_CXX_FLAGS=-w
     cmake --build "$gtest/build" --parallel "$(job_count)" --target install
     touch "$gtest/.installed"
   fi
