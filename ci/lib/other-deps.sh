@@ -27,7 +27,11 @@ missing_libraries() {
 # use_conda_environment NAME [PACKAGE...]: the packages plus everything besides LibTorch.
 use_conda_environment() {
   local prefix="$deps_dir/$1" compiler=()
-  has_compiler || compiler=("$conda_compiler_package")
+  if ! has_compiler; then
+    [[ $prefix != *' '* ]] || die "conda-forge's g++ does not work under a path with a space:" \
+      "set CI_DEPS_DIR to another folder, or install g++"
+    compiler=("$conda_compiler_package")
+  fi
   install_once "$prefix" conda_create "${@:2}" "${conda_other_packages[@]}" "${compiler[@]}"
   prepend PATH "$prefix/bin"
   prepend CMAKE_PREFIX_PATH "$prefix"
