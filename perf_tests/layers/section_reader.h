@@ -1,0 +1,136 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/json_reader.h"
+#include "layers/config.h"
+
+namespace layers {
+
+/// Reads one section of a config, checking types and ranges, and notes the values that it read.
+/// A getter with a `fallback` reads an optional key.
+class SectionReader {
+ public:
+  /// Keeps the product of two sizes within 64 bits.
+  static constexpr std::int64_t kMaxSize = std::numeric_limits<std::int32_t>::max();
+
+  SectionReader(perfgate::JsonNode section, const std::vector<std::string>& valid_keys)
+      : section_(std::move(section)) {
+    section_.allow_only(valid_keys);
+  }
+
+  /// A null counts as absent, as Python's None does.
+  [[nodiscard]] bool has(const std::string& key) const {
+    const auto node = section_.find(key);
+    return node && !node->is_null();
+  }
+
+  [[nodiscard]] bool has_string(const std::string& key) const {
+    return has(key) && section_.at(key).is_string();
+  }
+
+  /// Fails at `key` unless `holds`.
+  void require(bool holds, const std::string& key, const std::string& expected) const {
+    if (!holds) {
+      section_.at(key).fail_expecting(expected);
+    }
+  }
+
+  std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most) {
+    return note(key, in_range(section_.at(key), least, most));
+  }
+
+  std::int64_t size(const std::string& key) { return integer(key, 1, kMaxSize); }
+
+  std::int64_t size(const std::string& key, std::int64_t fallback) {
+    return has(key) ? size(key) : fallback;
+  }
+
+  bool flag(const std::string& key, bool fallback) {
+    return has(key) ? note(key, section_.at(key).as_bool()) : fallback;
+  }
+
+  double non_negative(const std::string& key, double fallback) {
+    const double value = has(key) ? note(key, section_.at(key).as_double()) : fallback;
+    require(value >= 0, key, "a number of at least 0");
+    return value;
+  }
+
+  double fraction(const std::string& key, double fallback) {
+    const double value = non_negative(key, fallback);
+    require(value <= 1, key, "a number from 0 to 1");
+    return value;
+  }
+
+  /// The first choice is the fallback.
+  std::string choice(const std::string& key, const std::vector<std::string>& choices) {
+    auto value = has(key) ? note(key, section_.at(key).as_string()) : choices.front();
+    require(std::ranges::find(choices, value) != choices.end(), key,
+            "one of " + join(choices, ", "));
+    return value;
+  }
+
+  Shape shape(const std::string& key, std::int64_t least = 1) {
+    Shape sizes;
+    for (const auto& item : section_.at(key).items()) {
+      sizes.push_back(in_range(item, least, kMaxSize));
+    }
+    note(key, std::string("[").append(join(sizes, ",")).append("]"));
+    return sizes;
+  }
+
+  /// One integer for all the axes, or a list with one for each.
+  Shape per_axis(const std::string& key, std::size_t axes, std::int64_t least) {
+    auto sizes = section_.at(key).is_array() ? shape(key, least)
+                                             : Shape(axes, integer(key, least, kMaxSize));
+    require(sizes.size() == axes, key, "an integer or a list of " + std::to_string(axes));
+    return sizes;
+  }
+
+  [[nodiscard]] Settings settings() const { return {settings_.begin(), settings_.end()}; }
+
+  template <class Item>
+  static std::string join(const std::vector<Item>& items, const char* separator) {
+    std::string joined;
+    for (const auto& item : items) {
+      joined.append(joined.empty() ? "" : separator).append(to_text(item));
+    }
+    return joined;
+  }
+
+ private:
+  static std::int64_t in_range(const perfgate::JsonNode& node, std::int64_t least,
+                               std::int64_t most) {
+    const auto value = node.as_int();
+    if (value < least || value > most) {
+      node.fail_expecting("an integer from " + to_text(least) + " to " + to_text(most));
+    }
+    return value;
+  }
+
+  template <class Value>
+  static std::string to_text(const Value& value) {
+    std::ostringstream text;
+    text.imbue(std::locale::classic());
+    text << std::boolalpha << value;
+    return text.str();
+  }
+
+  template <class Value>
+  Value note(const std::string& key, Value value) {
+    settings_[key] = to_text(value);
+    return value;
+  }
+
+  perfgate::JsonNode section_;
+  std::map<std::string, std::string> settings_;
+};
+
+}  // namespace layers
