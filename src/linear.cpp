@@ -72,7 +72,7 @@ at::Tensor bias_backward(const at::Tensor& bias, const at::Tensor& grad) {
       total = rows.sum(0);
     }
   });
-  return total.defined() ? total : grad.sum({0, 1});
+  return total.defined() ? total : grad.flatten(0, 1).sum(0);
 }
 
 struct LinearFunction : torch::autograd::Function<LinearFunction> {
