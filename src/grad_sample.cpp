@@ -67,7 +67,8 @@ std::int64_t count_edges_to(const at::Tensor& parameter) {
     walked_backward = backward;
   }
   const autograd::Node* accumulator = accumulator_of(parameter);
-  return std::ssize(std::ranges::equal_range(leaves, accumulator));
+  const auto [first, last] = std::equal_range(leaves.begin(), leaves.end(), accumulator);
+  return last - first;
 }
 
 /// Whether count_edges_to() sees the node that is running.
