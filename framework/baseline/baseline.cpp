@@ -1,0 +1,65 @@
+#include "baseline/baseline.h"
+
+#include <cmath>
+
+#include "io/codec.h"
+#include "io/files.h"
+
+namespace perfgate {
+namespace {
+
+void validate_control(const Control& control, const TimeBaseline& time) {
+  if (control.ratios.size() < 2) {
+    throw Error("a control needs the ratios of at least two processes");
+  }
+  double total = 0;
+  for (const auto& [name, share] : control.shares) {
+    if (name == series::kCase || (name != kFixedShare && !time.series_ns.contains(name))) {
+      throw Error("a control has a share of \"" + one_line(name) + "\", which is no control");
+    }
+    total += share;
+  }
+  if (std::abs(total - 1) > 0.01) {
+    throw Error(cat("a control's shares add up to ", total, ", not 1"));
+  }
+}
+
+}  // namespace
+
+void TimeBaseline::validate() const {
+  std::vector<std::string> required(series::kProbes.begin(), series::kProbes.end());
+  required.emplace_back(series::kCase);
+  for (const std::string& name : required) {
+    if (!series_ns.contains(name)) {
+      throw Error("series_ns lacks \"" + name + "\"");
+    }
+  }
+  validate_control(probes, *this);
+  if (replay) {
+    validate_control(*replay, *this);
+  }
+}
+
+std::string hash_trace(const Trace& trace) { return stable_hash(encode(trace).to_line()); }
+
+Baseline read_baseline(const std::filesystem::path& path) {
+  const JsonNode root = JsonNode::read_file(path);
+  auto baseline = decode_versioned<Baseline>(root);
+  if (baseline.trace_hash != hash_trace(baseline.trace)) {
+    root.at("trace_hash")
+        .fail(
+            "the times were measured against another trace than this file's; restore the file, "
+            "or delete it and record again");
+  }
+  return baseline;
+}
+
+void write_baseline(const std::filesystem::path& path, const Baseline& baseline) {
+  const std::string text = encode(baseline).to_document();
+  if (text.size() > kMaxJsonBytes) {
+    throw Error(path.string() + ": would be over the limit of " + format_bytes(kMaxJsonBytes));
+  }
+  write_file_atomically(path, text);
+}
+
+}  // namespace perfgate

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/rule.h"
+#include "measure/case_info.h"
+#include "measure/environment.h"
+#include "measure/observation.h"
+#include "trace/work.h"
+
+namespace perfgate {
+
+/// The part of a control that no neighbour slows, such as a GPU's kernels.
+inline constexpr const char* kFixedShare = "fixed";
+
+/// Predicts the case's time on today's machine: each share of the stored time is scaled by how its
+/// series' time has changed.
+struct Control {
+  std::map<std::string, double> shares;
+  /// The case's time over the prediction, in each recorded process.
+  std::vector<double> ratios;
+
+  static void fields(auto& self, auto& field) {
+    field("shares", self.shares, Rule::kPositive);
+    field("ratios", self.ratios, Rule::kPositive);
+  }
+};
+
+/// What one clock read.
+struct TimeBaseline {
+  std::map<std::string, double> series_ns;  ///< The typical iteration of each series.
+  std::optional<Control> replay;            ///< Absent where the trace cannot be replayed.
+  Control probes;
+
+  [[nodiscard]] double step_ns() const { return series_ns.at(series::kCase); }
+
+  void validate() const;
+  static void fields(auto& self, auto& field) {
+    field("series_ns", self.series_ns, Rule::kPositive);
+    field("replay", self.replay);
+    field("probes", self.probes);
+  }
+};
+
+/// One case in one environment: one file.
+struct Baseline {
+  static constexpr std::int64_t kSchemaVersion = 1;
+
+  std::int64_t schema_version = kSchemaVersion;
+  CaseId id;
+  std::string binary;    ///< The file name of the program that has the test.
+  std::string recorded;  ///< UTC, in ISO 8601.
+  std::string reason;    ///< Why a worse value was accepted.
+  std::string advisory;
+  Environment environment;
+  GlobalSettings settings;
+  Memory memory;
+  Work work;
+  TimeBaseline time;
+  std::optional<TimeBaseline> host_time;
+  Iterations iterations;
+  Profile profile;
+  std::string trace_hash;  ///< Of the trace that the times were measured against.
+  Trace trace;
+
+  static void fields(auto& self, auto& field) {
+    field("schema_version", self.schema_version);
+    field("case", self.id);
+    field("binary", self.binary);
+    field("recorded", self.recorded);
+    field.sparse("reason", self.reason);
+    field.sparse("advisory", self.advisory);
+    field("environment", self.environment);
+    field("settings", self.settings);
+    field("memory", self.memory);
+    field("work", self.work);
+    field("time", self.time);
+    field("host_time", self.host_time);
+    field("iterations", self.iterations, Rule::kPositive);
+    field("profile", self.profile, Rule::kNonNegative);
+    field("trace_hash", self.trace_hash);
+    field("trace", self.trace);
+  }
+};
+
+std::string hash_trace(const Trace& trace);
+
+Baseline read_baseline(const std::filesystem::path& path);
+void write_baseline(const std::filesystem::path& path, const Baseline& baseline);
+
+}  // namespace perfgate

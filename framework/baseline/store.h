@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "baseline/baseline.h"
+#include "baseline/project.h"
+
+namespace perfgate {
+
+struct StoredBaseline : Baseline {
+  std::filesystem::path path;
+  bool local = false;
+};
+using BaselinePtr = std::shared_ptr<const StoredBaseline>;
+
+/// The baselines that a case is held against. Any may be null, and several may be the same.
+struct References {
+  BaselinePtr time;
+  BaselinePtr memory;
+  BaselinePtr counts;
+  /// The closest baseline for the same kind of device, whether or not anything in it binds.
+  BaselinePtr nearest;
+};
+
+/// A baseline folder, seen from one environment:
+///
+///   <folder>/perfgate.json
+///   <folder>/<environment key>/<case>.json
+///   <folder>/local/<environment key>/<case>.json    ignored by git
+class Store {
+ public:
+  Store(std::filesystem::path folder, Environment environment);
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] const Project& project() const { return project_; }
+  [[nodiscard]] const Environment& environment() const { return environment_; }
+  /// Whether the project commits baselines for this environment.
+  [[nodiscard]] bool binding() const { return project_.binds(key_); }
+
+  /// Throws an Error if one of the case's files is unreadable.
+  [[nodiscard]] References find(const CaseId& id) const;
+  /// How many cases were stored for this environment when the store was opened.
+  [[nodiscard]] std::int64_t suite_size() const { return suite_size_; }
+  /// Whether any case of this test is stored for this environment.
+  [[nodiscard]] bool has_test(const std::string& test) const;
+  /// This environment's baselines.
+  [[nodiscard]] std::vector<BaselinePtr> load_all(bool local) const;
+
+  /// Returns the path written.
+  [[nodiscard]] std::filesystem::path save(const Baseline& baseline, bool local) const;
+
+ private:
+  [[nodiscard]] std::filesystem::path own_folder(bool local) const;
+
+  std::filesystem::path folder_;
+  Environment environment_;
+  std::string key_;
+  Project project_;
+  std::int64_t suite_size_ = 0;
+};
+
+/// Safe on any file system, whatever the label and parameters hold.
+std::string baseline_file_name(const CaseId& id);
+
+}  // namespace perfgate

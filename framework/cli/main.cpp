@@ -1,0 +1,103 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "io/error.h"
+
+namespace perfgate {
+namespace {
+
+CLI::App* add_measuring_command(CLI::App& app, const char* name, const char* help,
+                                Invocation& invocation) {
+  CLI::App* const command = app.add_subcommand(name, help);
+  for (const Flag& flag : shared_flags()) {
+    const auto set = [&invocation, &flag](const std::string& value) {
+      apply_flag(flag, value, flag.name, invocation.settings);
+    };
+    const std::string description = std::string(flag.help) + " [" + twin_variable(flag) + "]";
+    if (flag.value_name == nullptr) {
+      command->add_flag_callback(
+          flag.name, [set] { set("1"); }, description);
+    } else {
+      command->add_option_function<std::string>(flag.name, set, description)
+          ->type_name(flag.value_name);
+    }
+  }
+  return command;
+}
+
+CLI::Option* add_files(CLI::App* command, const char* name, const char* help,
+                       Invocation& invocation) {
+  const auto set = [&invocation](const std::vector<std::string>& files) {
+    invocation.files.assign(files.begin(), files.end());
+  };
+  return command->add_option_function<std::vector<std::string>>(name, set, help)->required();
+}
+
+void define_commands(CLI::App& app, Invocation& invocation) {
+  const auto with_binaries = [&](const char* name, const char* help) {
+    CLI::App* const command = add_measuring_command(app, name, help, invocation);
+    add_files(command, "BIN", "Test binaries", invocation);
+    return command;
+  };
+  with_binaries("check", "Gate perf cases against their baselines");
+
+  CLI::App* const record =
+      with_binaries("record", "Add missing baselines, and update changed ones");
+  RecordOptions& options = invocation.record;
+  record->add_option("--reason", options.reason, "Accept worse values, and store why")
+      ->check([](const std::string& reason) {
+        return reason.find_first_not_of(" \t\r\n") == std::string::npos ? "it is empty" : "";
+      });
+  record->add_flag("--local", options.local, "Write to the ignored local folder");
+  record->add_flag("--missing", options.missing_only, "Run only tests with no stored time here")
+      ->excludes(record->add_flag("--prune", options.prune, "Delete baselines whose case is gone"));
+
+  add_files(add_measuring_command(app, "compare", "Gate a build against another, with no baseline",
+                                  invocation),
+            "BIN", "The base binary, then the new one", invocation)
+      ->expected(2);
+  with_binaries("calibrate", "Measure this runner's false alarms and detection power")
+      ->add_option("--runs", invocation.runs, "Runs of each kind for each case (default 20)")
+      ->check(CLI::Range(1, 100000));
+  add_files(app.add_subcommand("report", "Show stored results, and exit as their run did"),
+            "RESULT", "Files written by --json", invocation);
+
+  // Private to perfgate_add_tests.
+  for (const auto& [name, argument] :
+       {std::pair{"ctest-list", &invocation.tier}, std::pair{"ctest-run", &invocation.test}}) {
+    CLI::App* const command = app.add_subcommand(name)->group("");
+    add_files(command, "BIN", "", invocation)->expected(1)->allow_extra_args(false);
+    command->add_option("NAME", *argument)->required();
+  }
+}
+
+int run(int argc, char** argv) {
+  Invocation invocation;
+  invocation.settings = settings_from_environment();
+  invocation.settings.program = argv[0];
+  CLI::App app("A performance regression gate for LibTorch code", "perfgate");
+  app.set_version_flag("--version", "perfgate " PERFGATE_VERSION);
+  app.footer("Exit codes: 0 passed, 1 regressed, 2 error, 3 undecided under --strict");
+  app.require_subcommand(1);
+  define_commands(app, invocation);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kExitPassed : kExitError;
+  }
+  invocation.command = app.get_subcommands().front()->get_name();
+  return run_command(invocation);
+}
+
+}  // namespace
+}  // namespace perfgate
+
+int main(int argc, char** argv) {
+  try {
+    return perfgate::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "perfgate: error: " << error.what() << '\n';
+    return perfgate::kExitError;
+  }
+}

@@ -1,0 +1,138 @@
+#include "gtest/case_server.h"
+
+#include <c10/util/Exception.h>
+
+#include <cstdlib>
+
+#include "io/error.h"
+#include "libtorch/profiler.h"
+#include "libtorch/recorder.h"
+#include "libtorch/replayer.h"
+#include "libtorch/runtime.h"
+#include "measure/memory_pass.h"
+#include "measure/probes.h"
+
+namespace perfgate {
+namespace {
+
+/// Answers the orchestrator's requests about one case.
+class CaseServer {
+ public:
+  CaseServer(Device& device, c10::Device torch_device,
+             const std::function<void(std::int64_t)>& loop, const Options& options)
+      : device_(&device),
+        torch_device_(torch_device),
+        loop_(loop),
+        step_([loop] { loop(1); }),
+        twin_(options.twin),
+        sampler_(device, clock_, options.flush_l2 && device.asynchronous()) {}
+
+  Message operator()(const Count& /*request*/) {
+    Counts counts;
+    counts.memory = count_memory(*device_, step_);
+    Recording recording = record_trace(torch_device_, step_);
+    counts.memory.output_peak_bytes = recording.output_peak_bytes;
+    counts.trace = std::move(recording.trace);
+    counts.settings = read_global_settings(*device_);
+    if (twin_) {
+      counts.twin_peak_bytes = count_memory(*device_, twin_).peak_bytes;
+    }
+    return counts;
+  }
+
+  Message operator()(const Prepare& request) {
+    device_->set_counting(false);
+    Prepared prepared;
+    std::map<std::string, Subject> subjects = make_probes();
+    subjects[series::kCase].loop = loop_;
+    if (twin_) {
+      subjects[series::kTwin].loop = [twin = twin_](std::int64_t iterations) {
+        for (; iterations > 0; --iterations) {
+          twin();
+        }
+      };
+    }
+    if (request.replay) {
+      try {
+        subjects.emplace(series::kReplay,
+                         make_replay(*request.replay, request.replay_settings, torch_device_));
+      } catch (const std::exception&) {
+        prepared.replay_error = current_exception_text();
+      }
+    }
+    for (auto& [name, subject] : subjects) {
+      const auto stored = request.iterations.find(name);
+      prepared.iterations[name] = sampler_.add(
+          name, std::move(subject), stored == request.iterations.end() ? 0 : stored->second);
+    }
+    return prepared;
+  }
+
+  Message operator()(const SamplePlan& plan) { return sampler_.sample(plan); }
+
+  Message operator()(const TakeProfile& /*request*/) {
+    return profile_step(*device_, clock_, step_);
+  }
+
+  Message operator()(const auto& /*other*/) { throw Error("the worker got an unexpected message"); }
+
+ private:
+  Device* device_;
+  c10::Device torch_device_;
+  std::function<void(std::int64_t)> loop_;
+  std::function<void()> step_;
+  std::function<void()> twin_;
+  SystemClock clock_;
+  Sampler sampler_;
+};
+
+}  // namespace
+
+void serve_case(Channel& channel, Device& device, c10::Device torch_device,
+                const std::function<void(std::int64_t)>& loop, const Options& options) {
+  CaseServer server(device, torch_device, loop, options);
+  while (true) {
+    const Message request = receive_or_exit(channel);
+    const auto* const proceed = std::get_if<Proceed>(&request);
+    try {
+      if (proceed == nullptr) {
+        channel.send(std::visit(server, request));
+        continue;
+      }
+      if (proceed->run_step) {
+        loop(1);
+      }
+    } catch (...) {
+      // A step that is only passed by reports its fault when its own turn comes.
+      if (proceed == nullptr) {
+        channel.send(Failure{"the step threw: " + current_exception_text()});
+      }
+    }
+    return;
+  }
+}
+
+Message receive_or_exit(Channel& channel) {
+  while (true) {
+    if (auto message = channel.take()) {
+      return *std::move(message);
+    }
+    if (!channel.read_more()) {
+      std::_Exit(EXIT_FAILURE);
+    }
+  }
+}
+
+std::string current_exception_text() {
+  try {
+    throw;
+  } catch (const c10::Error& error) {
+    return error.what_without_backtrace();
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
+}  // namespace perfgate

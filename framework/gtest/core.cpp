@@ -1,0 +1,96 @@
+#include <fcntl.h>
+#include <perfgate/core.h>
+
+#include <cstdlib>
+
+#include "gtest/direct_run.h"
+#include "gtest/worker_listener.h"
+#include "io/text.h"
+#include "libtorch/runtime.h"
+#include "measure/host.h"
+#include "run/settings.h"
+
+namespace perfgate {
+namespace {
+
+/// perfgate's part in a GoogleTest program. It joins during static initialisation, so that any
+/// main() will do.
+class Plugin : public testing::EmptyTestEventListener {
+ public:
+  static Plugin* install() noexcept {
+    testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
+    auto* const plugin = new Plugin();  // GoogleTest owns its listeners.
+    if (const auto socket = parse_number<int>(environment_variable(kWorkerVariable))) {
+      unsetenv(kWorkerVariable);  // The programs that a case starts are no workers.
+      fcntl(*socket, F_SETFD, FD_CLOEXEC);
+      apply_allocator_policy();
+      plugin->worker = new WorkerListener(Descriptor(*socket));
+      listeners.Append(plugin->worker);
+    }
+    listeners.Append(plugin);
+    return plugin;
+  }
+
+  void OnTestStart(const testing::TestInfo& /*test*/) override {
+    seed_generators();
+    direct.begin_test();
+  }
+
+  WorkerListener* worker = nullptr;
+  DirectRun direct;
+};
+
+Plugin* const kPlugin = Plugin::install();
+
+CaseInfo describe_case(const testing::TestInfo& test, const Options& options) {
+  CaseInfo info{.id = {cat(test.test_suite_name(), ".", test.name()), options.label, {}},
+                .threshold_percent = options.threshold_percent,
+                .memory_threshold_percent = options.memory_threshold_percent,
+                .leak_limit_bytes = static_cast<std::int64_t>(
+                    std::min<std::uint64_t>(options.leak_limit_bytes, INT64_MAX)),
+                .threads = options.threads,
+                .budget_seconds = options.budget_seconds,
+                .timeout_seconds = options.timeout_seconds,
+                .advisory = options.advisory,
+                .has_twin = static_cast<bool>(options.twin),
+                .max_overhead = options.max_overhead};
+  for (const Param& param : options.params) {
+    info.id.params[param.name] = param.value;
+  }
+  if (options.threads != 1) {
+    info.id.params["perfgate.threads"] = cat(options.threads);
+  }
+  if (options.flush_l2) {
+    info.id.params["perfgate.flush_l2"] = "true";
+  }
+  return info;
+}
+
+}  // namespace
+
+c10::Device device() {
+  static const c10::Device kDevice = select_device(settings_from_environment().device);
+  return kDevice;
+}
+
+void detail::run_case(const char* file, int line, const StepLoop& loop, const Options& options) {
+  const testing::TestInfo* const test = testing::UnitTest::GetInstance()->current_test_info();
+  if (test == nullptr) {
+    ADD_FAILURE_AT(file, line) << "EXPECT_NO_REGRESSION works only inside a test";
+    return;
+  }
+  const CaseInfo info = describe_case(*test, options);
+  try {
+    info.check_options();
+  } catch (const std::exception& error) {
+    ADD_FAILURE_AT(file, line) << error.what();
+    return;
+  }
+  if (kPlugin->worker != nullptr) {
+    kPlugin->worker->serve(info, loop, options);
+  } else if (kPlugin->direct.report(info.id, file, line)) {
+    loop(1);
+  }
+}
+
+}  // namespace perfgate

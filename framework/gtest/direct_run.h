@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "measure/case_info.h"
+#include "verdict/result.h"
+
+namespace perfgate {
+
+/// Gates the cases of a binary that was started directly, by starting it again as workers.
+class DirectRun {
+ public:
+  /// Forgets the last test's results.
+  void begin_test() { results_.reset(); }
+  /// Reports a case's verdict to GoogleTest. The first call in a test measures all of its cases.
+  /// False if the case is broken, so that its step should not be called.
+  bool report(const CaseId& id, const char* file, int line);
+
+ private:
+  std::optional<std::vector<CaseResult>> results_;
+};
+
+}  // namespace perfgate

@@ -1,0 +1,77 @@
+#include "gtest/worker_listener.h"
+
+#include <cstdlib>
+
+#include "gtest/build_info.h"
+#include "gtest/case_server.h"
+#include "io/text.h"
+#include "libtorch/runtime.h"
+
+namespace perfgate {
+namespace {
+
+void list_tests(const testing::UnitTest& program, Hello& hello) {
+  for (int suite_index = 0; suite_index < program.total_test_suite_count(); ++suite_index) {
+    const testing::TestSuite& suite = *program.GetTestSuite(suite_index);
+    for (int index = 0; index < suite.total_test_count(); ++index) {
+      const testing::TestInfo& test = *suite.GetTestInfo(index);
+      hello.tests.push_back(cat(suite.name(), ".", test.name()));
+      if (test.should_run()) {
+        hello.selected.push_back(hello.tests.back());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void WorkerListener::OnTestProgramStart(const testing::UnitTest& program) {
+  try {
+    device_ = open_device(device());
+    Hello hello;
+    hello.environment = describe_environment(*device_);
+    hello.environment.build_type =
+        perfgate_build_type != nullptr ? perfgate_build_type() : PERFGATE_BUILD_TYPE;
+    hello.device_id = device_->id();
+    hello.baselines = perfgate_baselines_folder != nullptr ? perfgate_baselines_folder() : "";
+    list_tests(program, hello);
+    channel_.send(hello);
+  } catch (...) {
+    channel_.send(Failure{current_exception_text()});
+    std::_Exit(EXIT_FAILURE);
+  }
+  receive_or_exit(channel_);  // The orchestrator answers once it has the device to itself.
+  make_current(device());
+  set_thread_count(1);
+  device_->set_counting(true);
+}
+
+void WorkerListener::serve(const CaseInfo& info, const detail::StepLoop& loop,
+                           const Options& options) {
+  if (outcome_.failure) {
+    return;  // A test that has already failed is not worth measuring.
+  }
+  set_thread_count(std::max(options.threads, 1));
+  channel_.send(info);
+  serve_case(channel_, *device_, device(), loop, options);
+}
+
+void WorkerListener::OnTestPartResult(const testing::TestPartResult& part) {
+  if (part.failed() && !outcome_.failure) {
+    outcome_.failure = part.file_name() == nullptr
+                           ? part.summary()
+                           : cat(part.file_name(), ":", part.line_number(), ": ", part.summary());
+  } else if (part.skipped()) {
+    outcome_.skip_reason = join(split(part.summary(), '\n'), " ");
+    if (outcome_.skip_reason->empty()) {
+      outcome_.skip_reason = "no reason given";
+    }
+  }
+}
+
+void WorkerListener::OnTestProgramEnd(const testing::UnitTest& /*program*/) {
+  device_.reset();  // CUDA is gone by the time that listeners are destroyed.
+  channel_.send(outcome_);
+}
+
+}  // namespace perfgate

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <perfgate/core.h>
+
+#include <memory>
+
+#include "measure/device.h"
+#include "run/channel.h"
+
+namespace perfgate {
+
+/// Turns a test binary into a worker: introduces it, serves its cases and reports how it ended.
+class WorkerListener : public testing::EmptyTestEventListener {
+ public:
+  explicit WorkerListener(Descriptor socket) : channel_(std::move(socket)) {}
+
+  void serve(const CaseInfo& info, const detail::StepLoop& loop, const Options& options);
+
+  void OnTestProgramStart(const testing::UnitTest& program) override;
+  void OnTestPartResult(const testing::TestPartResult& part) override;
+  void OnTestProgramEnd(const testing::UnitTest& program) override;
+
+ private:
+  Channel channel_;
+  std::unique_ptr<Device> device_;
+  Finished outcome_;
+};
+
+}  // namespace perfgate

@@ -1,0 +1,97 @@
+#include "io/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+#include "io/error.h"
+#include "io/text.h"
+
+namespace perfgate {
+namespace {
+
+bool write_all(const Descriptor& file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(file.get(), text.data(), text.size());
+    if (written < 0 && errno != EINTR) {
+      return false;
+    }
+    text.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) {
+    close(number_);
+  }
+}
+
+void throw_errno(const std::string& what) {
+  throw Error(what + ": " + std::generic_category().message(errno));
+}
+
+std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  std::array<char, 65536> buffer{};
+  while (text.size() <= limit_bytes) {
+    const ssize_t count = file ? read(file.get(), buffer.data(), buffer.size()) : -1;
+    if (count == 0) {
+      return text;
+    }
+    if (count < 0 && (errno != EINTR || !file)) {
+      throw_errno(path.string() + ": cannot read");
+    }
+    text.append(buffer.data(), std::max<ssize_t>(count, 0));
+  }
+  throw Error(cat(path.string(), ": larger than the limit of ",
+                  format_bytes(static_cast<double>(limit_bytes))));
+}
+
+void write_file_atomically(const std::filesystem::path& path, std::string_view text) {
+  std::error_code ignored;  // A folder that cannot be made is reported by open().
+  std::filesystem::create_directories(path.parent_path(), ignored);
+  const auto draft = path.parent_path() / cat(".perfgate-", std::random_device()(), ".tmp");
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file || !write_all(file, text) || fsync(file.get()) != 0 ||
+      rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(draft.c_str());
+    errno = cause;
+    throw_errno(path.string() + ": cannot write");
+  }
+}
+
+Descriptor lock_path(const std::filesystem::path& path, const std::function<void()>& on_wait) {
+  // Linux refuses O_CREAT on another user's file in /tmp, so try without it first.
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) {
+    file = Descriptor(open(path.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644));
+    if (!file) {
+      throw_errno(path.string() + ": cannot open the lock");
+    }
+    fchmod(file.get(), 0644);  // Whatever the umask, other users' jobs must be able to wait on it.
+  }
+  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (on_wait) {
+      on_wait();
+    }
+    while (flock(file.get(), LOCK_EX) != 0) {
+      if (errno != EINTR) {
+        throw_errno(path.string() + ": cannot lock");
+      }
+    }
+  }
+  return file;
+}
+
+}  // namespace perfgate

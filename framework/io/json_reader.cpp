@@ -1,0 +1,209 @@
+#include "io/json_reader.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "io/error.h"
+#include "io/files.h"
+#include "io/text.h"
+
+namespace perfgate {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// ordered_json looks keys up linearly.
+constexpr std::size_t kMaxKeys = 4096;
+
+std::string to_utf8(std::string text, const std::string& source) {
+  const bool marked = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+  if (!marked && (text.size() < 2 || (text[0] == 0) == (text[1] == 0))) {
+    return text;
+  }
+  const std::size_t high = text[0] == 0 || text[0] == '\xFE' ? 0 : 1;
+  std::u16string units;
+  for (std::size_t at = 0; at + 1 < text.size(); at += 2) {
+    units += static_cast<char16_t>(static_cast<unsigned char>(text[at + high]) << 8 |
+                                   static_cast<unsigned char>(text[at + 1 - high]));
+  }
+  try {
+    return std::filesystem::path(units).string();  // The standard library's one converter.
+  } catch (const std::exception&) {
+    throw Error(source + ": looks like UTF-16, but is not valid as that");
+  }
+}
+
+std::string describe_syntax_error(std::string_view text, std::string_view parser_message) {
+  if (text.starts_with("version https://git-lfs")) {
+    return "a Git LFS pointer, not the file itself; run `git lfs pull`";
+  }
+  const std::size_t marker = text.starts_with("<<<<<<<") ? 0 : text.find("\n<<<<<<<");
+  if (marker != std::string_view::npos) {
+    return cat("unresolved merge conflict at line ",
+               std::ranges::count(text.substr(0, marker + 1), '\n') + 1);
+  }
+  return "not valid JSON: " + one_line(parser_message.substr(parser_message.find("] ") + 2, 240));
+}
+
+/// A pass over the text that enforces the limits before any tree is built.
+class Inspector : public nlohmann::json_sax<Json> {
+ public:
+  Inspector(std::string_view text, std::string source) : text_(text), source_(std::move(source)) {}
+
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return enter(); }
+  bool start_array(std::size_t /*size*/) override { return enter(); }
+  bool end_object() override { return end_array(); }
+  bool end_array() override {
+    keys_.pop_back();
+    return true;
+  }
+  bool key(string_t& name) override {
+    if (!keys_.back().insert(name).second) {
+      throw Error(cat(source_, ": the key \"", one_line(name), "\" appears twice in one object"));
+    }
+    if (keys_.back().size() > kMaxKeys) {
+      throw Error(cat(source_, ": an object has more than the limit of ", kMaxKeys, " keys"));
+    }
+    return true;
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    throw Error(source_ + ": " + describe_syntax_error(text_, error.what()));
+  }
+
+ private:
+  bool enter() {
+    keys_.emplace_back();
+    if (keys_.size() > kMaxJsonDepth) {
+      throw Error(cat(source_, ": nested deeper than the limit of ", kMaxJsonDepth));
+    }
+    return true;
+  }
+
+  std::string_view text_;
+  std::string source_;
+  std::vector<std::set<std::string>> keys_;
+};
+
+}  // namespace
+
+struct JsonNode::Document {
+  std::string source;
+  Json root;
+};
+
+JsonNode::JsonNode(std::shared_ptr<const Document> document, const Json* value, std::string path)
+    : document_(std::move(document)), value_(value), path_(std::move(path)) {}
+
+JsonNode JsonNode::read_file(const std::filesystem::path& path) {
+  return parse(to_utf8(perfgate::read_file(path, kMaxJsonBytes), path), path);
+}
+
+JsonNode JsonNode::parse(std::string_view text, const std::string& source) {
+  Inspector inspector(text, source);
+  Json::sax_parse(text, &inspector, Json::input_format_t::json, true, /*ignore_comments=*/true);
+  auto document = std::make_shared<Document>();
+  document->source = source;
+  document->root = Json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  return {document, &document->root, "$"};
+}
+
+JsonNode JsonNode::at(const std::string& key) const {
+  auto member = find(key);
+  if (!member) {
+    fail("the key \"" + key + "\" is missing");
+  }
+  return *member;
+}
+
+std::optional<JsonNode> JsonNode::find(const std::string& key) const {
+  expect(value_->is_object(), "an object");
+  const auto member = value_->find(key);
+  if (member == value_->end()) {
+    return std::nullopt;
+  }
+  return JsonNode(document_, &*member, path_ + "." + one_line(key));
+}
+
+std::vector<std::string> JsonNode::keys() const {
+  expect(value_->is_object(), "an object");
+  std::vector<std::string> names;
+  for (const auto& member : value_->items()) {
+    names.push_back(member.key());
+  }
+  return names;
+}
+
+void JsonNode::allow_only(const std::vector<std::string>& valid_keys) const {
+  for (const std::string& key : keys()) {
+    if (std::ranges::find(valid_keys, key) == valid_keys.end()) {
+      at(key).fail("unknown key; the valid ones are " + join(valid_keys, ", "));
+    }
+  }
+}
+
+std::vector<JsonNode> JsonNode::items() const {
+  expect(value_->is_array(), "an array");
+  std::vector<JsonNode> nodes;
+  nodes.reserve(value_->size());
+  for (const Json& item : *value_) {
+    nodes.push_back(JsonNode(document_, &item, path_ + "[" + std::to_string(nodes.size()) + "]"));
+  }
+  return nodes;
+}
+
+bool JsonNode::is_null() const { return value_->is_null(); }
+bool JsonNode::is_array() const { return value_->is_array(); }
+bool JsonNode::is_string() const { return value_->is_string(); }
+
+bool JsonNode::as_bool() const {
+  expect(value_->is_boolean(), "true or false");
+  return value_->get<bool>();
+}
+
+double JsonNode::as_double() const {
+  expect(value_->is_number(), "a number");
+  return value_->get<double>();
+}
+
+std::int64_t JsonNode::as_int() const {
+  expect(value_->is_number(), "a whole number");
+  const double number = value_->get<double>();
+  const bool signed_integer = value_->is_number_integer() && !value_->is_number_unsigned();
+  const bool fits = value_->is_number_unsigned() ? value_->get<std::uint64_t>() <= INT64_MAX
+                                                 : signed_integer || std::abs(number) < 0x1p63;
+  expect(fits && number == std::trunc(number), "a whole number within 64 bits");
+  return value_->get<std::int64_t>();
+}
+
+std::string JsonNode::as_string() const {
+  expect(value_->is_string(), "a string");
+  return value_->get<std::string>();
+}
+
+void JsonNode::fail(const std::string& cause) const {
+  throw Error(cat(document_->source, ": at ", path_, ": ", cause));
+}
+
+void JsonNode::fail_expecting(const std::string& what) const {
+  const std::string found = value_->is_structured() ? cat("an ", value_->type_name())
+                                                    : value_->dump(-1, ' ', true).substr(0, 80);
+  fail("expected " + what + ", found " + found);
+}
+
+void JsonNode::expect(bool holds, const char* what) const {
+  if (!holds) {
+    fail_expecting(what);
+  }
+}
+
+}  // namespace perfgate

@@ -1,0 +1,70 @@
+#include "io/json_writer.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace perfgate {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kLineWidth = 100;
+
+std::string flat(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void format(const Json& value, const std::string& indent, bool in_array, std::string& text) {
+  // Rows of a table stay whole, however long; an object's own members get a line each.
+  const std::size_t limit = in_array ? 4 * kLineWidth : kLineWidth;
+  const bool may_be_flat = value.empty() || value.is_array() || in_array;
+  if (!value.is_structured() || (may_be_flat && flat(value).size() + indent.size() <= limit)) {
+    text += flat(value);
+    return;
+  }
+  const bool wrap = value.is_array() && std::ranges::none_of(value, &Json::is_structured);
+  const std::string inner = indent + "  ";
+  text += value.is_array() ? '[' : '{';
+  std::size_t line_start = 0;
+  for (const auto& member : value.items()) {
+    if (wrap && line_start != 0 &&
+        text.size() - line_start + flat(member.value()).size() < kLineWidth) {
+      text += ' ';
+    } else {
+      line_start = text.size();
+      text += "\n" + inner;
+    }
+    if (value.is_object()) {
+      text += flat(member.key()) + ": ";
+    }
+    format(member.value(), inner, value.is_array(), text);
+    text += ',';
+  }
+  text.back() = '\n';
+  text += indent + (value.is_array() ? ']' : '}');
+}
+
+}  // namespace
+
+JsonValue JsonValue::object() { return JsonValue(std::make_shared<Json>(Json::object())); }
+JsonValue JsonValue::array() { return JsonValue(std::make_shared<Json>(Json::array())); }
+JsonValue::JsonValue(bool value) : value_(std::make_shared<Json>(value)) {}
+JsonValue::JsonValue(std::int64_t value) : value_(std::make_shared<Json>(value)) {}
+JsonValue::JsonValue(double value) : value_(std::make_shared<Json>(value)) {}
+JsonValue::JsonValue(const std::string& value) : value_(std::make_shared<Json>(value)) {}
+
+void JsonValue::set(const std::string& key, const JsonValue& value) {
+  (*value_)[key] = *value.value_;
+}
+
+void JsonValue::append(const JsonValue& value) { value_->push_back(*value.value_); }
+
+std::string JsonValue::to_line() const { return flat(*value_); }
+
+std::string JsonValue::to_document() const {
+  std::string text;
+  format(*value_, "", false, text);
+  return text + "\n";
+}
+
+}  // namespace perfgate

@@ -1,0 +1,95 @@
+#include "io/text.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <cstdint>
+#include <iomanip>
+
+namespace perfgate {
+namespace {
+
+std::string format_scaled(double value, double step, const std::array<const char*, 5>& units) {
+  std::size_t unit = 0;
+  while (std::abs(value) >= step && unit + 1 < units.size()) {
+    value /= step;
+    ++unit;
+  }
+  const int digits = std::abs(value) >= 999.5 ? 15 : 3;
+  return cat(std::setprecision(digits), digits == 3 ? value : std::round(value), units[unit]);
+}
+
+}  // namespace
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::size_t length = std::min(text.find(separator), text.size());
+    if (length > 0) {
+      pieces.push_back(text.substr(0, length));
+    }
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::string format_fixed(double value, int decimals) {
+  return cat(std::fixed, std::setprecision(decimals), value);
+}
+
+std::string format_exact(double value) {
+  std::array<char, 32> buffer{};
+  return {buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), value).ptr};
+}
+
+std::string format_time(double nanoseconds) {
+  return format_scaled(nanoseconds, 1000, {" ns", " us", " ms", " s", " ks"});
+}
+
+std::string format_bytes(double bytes) {
+  return format_scaled(bytes, 1024, {" B", " KiB", " MiB", " GiB", " TiB"});
+}
+
+std::string format_count(double count) {
+  return count < 1e5 ? format_fixed(count, 0)
+                     : format_scaled(count, 1000, {"", " k", " M", " G", " T"});
+}
+
+std::string format_change(double ratio) {
+  return (ratio >= 1 ? "+" : "") + format_fixed((ratio - 1) * 100, 1) + "%";
+}
+
+std::string format_percent(double fraction) { return cat(std::round(fraction * 1e4) / 100, "%"); }
+
+std::string shell_quote(std::string_view word) {
+  const auto plain = [](unsigned char letter) {
+    return (letter < 128 && std::isalnum(letter) != 0) ||
+           std::string_view("_-./%=+,:").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) {
+    return std::string(word);
+  }
+  std::string quoted = "'";
+  for (const char letter : word) {
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  }
+  return quoted + "'";
+}
+
+std::string one_line(std::string_view text) {
+  std::string line(text);
+  std::ranges::replace_if(
+      line, [](unsigned char letter) { return letter < 32 || letter == 127; }, ' ');
+  return line;
+}
+
+std::string stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char letter : text) {
+    hash = (hash ^ letter) * 0x100000001b3;
+  }
+  return cat(std::hex, std::setw(16), std::setfill('0'), hash);
+}
+
+}  // namespace perfgate

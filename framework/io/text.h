@@ -1,0 +1,63 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfgate {
+
+/// Streams the parts into one string, whatever the global locale.
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
+
+template <class Range>
+std::string join(const Range& items, std::string_view separator) {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text += cat(before, item);
+    before = separator;
+  }
+  return text;
+}
+
+/// The number that is the whole of `text`, if there is one.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number value{};
+  const char* const last = std::to_address(text.end());
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value);
+  return error == std::errc{} && end == last ? std::optional(value) : std::nullopt;
+}
+
+/// Empty pieces are dropped.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+std::string format_fixed(double value, int decimals);
+/// The shortest text that reads back as the same value.
+std::string format_exact(double value);
+/// Three significant digits, with a unit: "1.25 ms", "64 MiB", "2.1 G".
+std::string format_time(double nanoseconds);
+std::string format_bytes(double bytes);
+std::string format_count(double count);
+/// 1.123 gives "+12.3%".
+std::string format_change(double ratio);
+/// 0.025 gives "2.5%".
+std::string format_percent(double fraction);
+
+/// One word of a POSIX shell command.
+std::string shell_quote(std::string_view word);
+/// Replaces control characters, so that a user's text cannot break a line or drive a terminal.
+std::string one_line(std::string_view text);
+/// Sixteen hexadecimal digits (FNV-1a), the same on every platform. Stored names depend on it.
+std::string stable_hash(std::string_view text);
+
+}  // namespace perfgate

@@ -1,0 +1,59 @@
+#include "libtorch/operators.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/record_function.h>
+
+#include <algorithm>
+#include <array>
+
+#include "io/error.h"
+#include "io/text.h"
+
+namespace perfgate {
+
+OperatorKind classify_operator(const at::RecordFunction& call) {
+  const auto name = call.operator_name();
+  const auto handle = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+  if (!handle) {
+    return OperatorKind::kTransparent;
+  }
+  if (!name->name.starts_with("aten::")) {
+    return OperatorKind::kCustom;
+  }
+  // Below composites, every tensor that autograd saves is some recorded operator's output.
+  const bool composite =
+      handle->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd) &&
+      !handle->hasKernelForDispatchKey(c10::DispatchKey::CPU) &&
+      !handle->hasKernelForDispatchKey(c10::DispatchKey::CUDA);
+  return composite ? OperatorKind::kTransparent : OperatorKind::kStock;
+}
+
+std::string operator_name(const at::RecordFunction& call) {
+  const std::string overload = call.overload_name();
+  return overload.empty() ? call.name() : cat(call.name(), ".", overload);
+}
+
+bool may_replay(const std::string& name) {
+  constexpr std::array kRefused{"aten::from_file",    "aten::save",    "aten::_print",
+                                "aten::set",          "aten::_assert", "aten::_test_",
+                                "aten::record_stream"};
+  return name.starts_with("aten::") &&
+         std::ranges::none_of(kRefused, [&](const char* start) { return name.starts_with(start); });
+}
+
+BoundOperator find_operator(const std::string& name) {
+  const std::size_t dot = name.find('.');
+  const auto handle = c10::Dispatcher::singleton().findSchema(
+      {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1)});
+  if (!handle) {
+    throw Error("this LibTorch has no operator " + one_line(name));
+  }
+  BoundOperator bound;
+  bound.call = [op = *handle](std::vector<c10::IValue>& stack) { op.callBoxed(stack); };
+  for (const c10::Argument& argument : handle->schema().arguments()) {
+    bound.writes.push_back(argument.alias_info() != nullptr && argument.alias_info()->isWrite());
+  }
+  return bound;
+}
+
+}  // namespace perfgate

@@ -1,0 +1,44 @@
+#pragma once
+
+// LibTorch's operators, by name.
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace at {
+struct RecordFunction;
+}
+namespace c10 {
+struct IValue;
+}
+
+namespace perfgate {
+
+enum class OperatorKind : std::uint8_t {
+  kStock,        ///< An ATen operator with a kernel of its own.
+  kCustom,       ///< Registered by the project or another library.
+  kTransparent,  ///< Only calls other operators (aten::linear), or is no operator at all.
+};
+
+OperatorKind classify_operator(const at::RecordFunction& call);
+
+/// With its overload: "aten::add.Tensor".
+std::string operator_name(const at::RecordFunction& call);
+
+/// Whether a stored trace may call this. Baselines arrive in pull requests, so a replay only
+/// computes: it calls no custom operator, and none that touches files or rebinds storage.
+bool may_replay(const std::string& name);
+
+struct BoundOperator {
+  /// Replaces the arguments on the stack with the results. Validates nothing.
+  std::function<void(std::vector<c10::IValue>&)> call;
+  /// For each argument, whether the operator writes to it.
+  std::vector<bool> writes;
+};
+
+/// Throws an Error if this LibTorch has no such operator.
+BoundOperator find_operator(const std::string& name);
+
+}  // namespace perfgate

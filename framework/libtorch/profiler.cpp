@@ -1,0 +1,75 @@
+#include "libtorch/profiler.h"
+
+#include <ATen/record_function.h>
+
+#include "libtorch/operator_watch.h"
+#include "libtorch/operators.h"
+#include "stats/summary.h"
+
+namespace perfgate {
+namespace {
+
+constexpr std::size_t kMinSteps = 5;
+constexpr std::size_t kMaxSteps = 200;
+constexpr std::int64_t kMinDurationNs = 30'000'000;
+
+class OperatorTimer : public OperatorWatcher {
+ public:
+  OperatorTimer(Device& device, Clock& clock) : device_(&device), clock_(&clock) {}
+
+  Interest enter(const at::RecordFunction& call) override {
+    charge(kOutsideOperators);
+    const bool whole = classify_operator(call) != OperatorKind::kTransparent;
+    since_ns_ = clock_->now_ns();
+    return whole ? Interest::kWhole : Interest::kInside;
+  }
+
+  void leave(const at::RecordFunction& call) override { charge(call.name()); }
+
+  /// Nanoseconds by operator.
+  Profile time(const std::function<void()>& step) {
+    watch_operators(*this, false, [&] {
+      since_ns_ = clock_->now_ns();
+      step();
+      charge(kOutsideOperators);
+    });
+    return times_ns_;
+  }
+
+ private:
+  void charge(const char* name) {
+    device_->synchronize();
+    const std::int64_t elapsed = clock_->now_ns() - since_ns_;
+    times_ns_[name] += static_cast<double>(elapsed);
+    since_ns_ = clock_->now_ns();
+  }
+
+  Device* device_;
+  Clock* clock_;
+  std::int64_t since_ns_ = 0;
+  Profile times_ns_;
+};
+
+}  // namespace
+
+Profile profile_step(Device& device, Clock& clock, const std::function<void()>& step) {
+  std::map<std::string, std::vector<double>> times_ns;
+  const std::int64_t deadline = clock.now_ns() + kMinDurationNs;
+  for (std::size_t steps = 0; steps < kMinSteps || (steps < kMaxSteps && clock.now_ns() < deadline);
+       ++steps) {
+    for (const auto& [name, time_ns] : OperatorTimer(device, clock).time(step)) {
+      times_ns[name].push_back(time_ns);
+    }
+  }
+  Profile shares;
+  double total_ns = 0;
+  for (const auto& [name, times] : times_ns) {
+    total_ns += shares[name] = central_mean(times);
+  }
+  for (auto& [name, share] : shares) {
+    share /= std::max(total_ns, 1.0);
+  }
+  return shares;
+}
+
+}  // namespace perfgate

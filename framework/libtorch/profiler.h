@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "measure/clock.h"
+#include "measure/device.h"
+#include "measure/observation.h"
+
+namespace perfgate {
+
+/// Times the operators of a few steps one by one. It only explains a failure: watching costs time.
+Profile profile_step(Device& device, Clock& clock, const std::function<void()>& step);
+
+}  // namespace perfgate

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <cstdint>
+#include <functional>
+
+#include "trace/trace.h"
+
+namespace perfgate {
+
+struct Recording {
+  Trace trace;
+  /// The most bytes of operator outputs alive at once on the device. No kernel's scratch is in it,
+  /// so it is the same on any hardware.
+  std::int64_t output_peak_bytes = 0;
+};
+
+/// Runs `step` once.
+Recording record_trace(c10::Device device, const std::function<void()>& step);
+
+}  // namespace perfgate

@@ -1,0 +1,238 @@
+#include "libtorch/replayer.h"
+
+#include <ATen/core/List.h>
+#include <c10/core/GradMode.h>
+
+#include <set>
+
+#include "io/error.h"
+#include "io/text.h"
+#include "libtorch/operators.h"
+#include "libtorch/runtime.h"
+#include "libtorch/values.h"
+#include "measure/host.h"
+
+namespace perfgate {
+namespace {
+
+class Replayer {
+ public:
+  Replayer(Trace trace, c10::Device device)
+      : trace_(std::move(trace)), storages_(trace_.storages), is_input_(trace_.storages) {
+    for (const TensorType& type : trace_.tensors) {
+      const c10::DispatchKey backend =
+          type.on_host || device.is_cpu() ? c10::DispatchKey::CPU : c10::DispatchKey::CUDA;
+      layouts_.push_back({&type, c10::scalarTypeToTypeMeta(dtype_of(type)),
+                          c10::DispatchKeySet(backend), type.extent()});
+    }
+    for (const Call& call : trace_.calls) {
+      operations_.push_back(call.opaque ? Operation{} : bind(call, device));
+    }
+    make_inputs(device);
+  }
+
+  void run() {
+    const c10::AutoGradMode restore_grad_mode(false);
+    for (const Step& step : trace_.steps) {
+      if (const Operation& operation = operations_[step.call]; operation.op.call) {
+        execute(operation, step);
+      }
+      for (const std::int64_t storage : step.freed) {
+        release(storage);
+      }
+    }
+    for (std::int64_t storage = 0; storage < trace_.storages; ++storage) {
+      release(storage);
+    }
+  }
+
+  /// In-place operators would otherwise drive their inputs to denormals or infinity.
+  void restore_inputs() {
+    for (const auto& [input, original] : written_inputs_) {
+      input.copy_(original);
+    }
+  }
+
+ private:
+  struct Layout {
+    const TensorType* type;
+    caffe2::TypeMeta dtype;
+    c10::DispatchKeySet keys;
+    double extent;
+  };
+
+  struct Slot {
+    enum class Kind : std::uint8_t { kConstant, kTensor, kTensors, kOptionalTensors };
+    Kind kind = Kind::kConstant;
+    c10::IValue constant{};
+    std::vector<std::int64_t> tensors{};
+  };
+
+  struct Operation {
+    BoundOperator op;
+    std::vector<Slot> slots;
+    bool grad_mode = false;
+  };
+
+  static Operation bind(const Call& call, c10::Device device) {
+    if (!may_replay(call.op)) {
+      throw Error(one_line(call.op) + " may not be replayed");
+    }
+    Operation operation{find_operator(call.op), {}, call.grad_mode};
+    if (operation.op.writes.size() != call.args.size()) {
+      throw Error(cat(call.op, " takes ", operation.op.writes.size(), " arguments, not ",
+                      call.args.size()));
+    }
+    for (const Argument& argument : call.args) {
+      if (!argument.holds_tensors()) {
+        operation.slots.push_back({.constant = to_value(argument, device)});
+      } else if (argument.kind == "tensor" && argument.integers().size() == 1) {
+        operation.slots.push_back({.kind = Slot::Kind::kTensor, .tensors = argument.integers()});
+      } else {
+        const bool optional = argument.kind == "optional_tensors";
+        operation.slots.push_back(
+            {.kind = optional ? Slot::Kind::kOptionalTensors : Slot::Kind::kTensors,
+             .tensors = argument.integers()});
+      }
+    }
+    return operation;
+  }
+
+  [[nodiscard]] std::set<std::int64_t> written_storages() const {
+    std::set<std::int64_t> written;
+    for (const Step& step : trace_.steps) {
+      const Operation& operation = operations_[step.call];
+      auto place = step.inputs.begin();
+      for (std::size_t slot = 0; slot < operation.slots.size(); ++slot) {
+        for (const std::int64_t tensor : operation.slots[slot].tensors) {
+          if (tensor != kNoTensor && operation.op.writes[slot]) {
+            written.insert(place->storage);
+          }
+          place += tensor == kNoTensor ? 0 : 1;
+        }
+      }
+    }
+    return written;
+  }
+
+  void make_inputs(c10::Device device) {
+    double bytes = 0;
+    for (const Input& input : trace_.inputs) {
+      bytes += static_cast<double>(input.elements) *
+               static_cast<double>(trace_.tensors[input.tensor].item_bytes);
+    }
+    if (const double limit = static_cast<double>(physical_memory_bytes()) / 4; bytes > limit) {
+      throw Error(cat("its inputs take ", format_bytes(bytes), ", over the limit of ",
+                      format_bytes(limit), " (a quarter of this machine's memory)"));
+    }
+    const std::set<std::int64_t> written = written_storages();
+    for (const Input& input : trace_.inputs) {
+      const TensorType& type = trace_.tensors[input.tensor];
+      const at::Tensor contents =
+          make_contents(input, dtype_of(type), type.on_host ? c10::Device(c10::kCPU) : device);
+      storages_[input.storage] = contents.storage();
+      is_input_[input.storage] = true;
+      if (written.contains(input.storage)) {
+        written_inputs_.emplace_back(contents, contents.clone());
+      }
+    }
+  }
+
+  void release(std::int64_t storage) {
+    if (!is_input_[storage]) {
+      storages_[storage] = c10::Storage();
+    }
+  }
+
+  /// Builds the view without the dispatcher, which would add operators that the step did not run.
+  at::Tensor view(std::int64_t tensor, const Place*& next_place) const {
+    if (tensor == kNoTensor) {
+      return {};
+    }
+    const Place& place = *next_place++;
+    const Layout& layout = layouts_[tensor];
+    c10::Storage storage = storages_[place.storage];
+    const double reach = layout.extent == 0 ? 0 : layout.extent + static_cast<double>(place.offset);
+    if (!storage || reach * static_cast<double>(layout.type->item_bytes) >
+                        static_cast<double>(storage.nbytes())) {
+      throw Error(cat("a tensor reaches outside storage ", place.storage));
+    }
+    auto result =
+        at::detail::make_tensor<c10::TensorImpl>(std::move(storage), layout.keys, layout.dtype);
+    result.unsafeGetTensorImpl()->set_sizes_and_strides(layout.type->sizes, layout.type->strides,
+                                                        place.offset);
+    if (layout.type->number) {
+      result.unsafeGetTensorImpl()->set_wrapped_number(true);
+    }
+    return result;
+  }
+
+  c10::IValue operand(const Slot& slot, const Place*& next_place) const {
+    if (slot.kind == Slot::Kind::kConstant) {
+      return slot.constant;
+    }
+    if (slot.kind == Slot::Kind::kTensor) {
+      return view(slot.tensors.front(), next_place);
+    }
+    const bool optional = slot.kind == Slot::Kind::kOptionalTensors;
+    c10::impl::GenericList list(optional ? c10::TypePtr(c10::OptionalType::ofTensor())
+                                         : c10::TypePtr(c10::TensorType::get()));
+    for (const std::int64_t tensor : slot.tensors) {
+      list.push_back(optional && tensor == kNoTensor ? c10::IValue() : view(tensor, next_place));
+    }
+    return list;
+  }
+
+  void execute(const Operation& operation, const Step& step) {
+    const Place* next_input = step.inputs.data();
+    for (const Slot& slot : operation.slots) {
+      stack_.push_back(operand(slot, next_input));
+    }
+    c10::GradMode::set_enabled(operation.grad_mode);  // oneDNN's LSTM keeps a workspace if set.
+    operation.op.call(stack_);
+
+    auto place = step.outputs.begin();
+    const auto keep = [&](const c10::IValue& value) {
+      if (value.isTensor() && value.toTensor().defined() && place != step.outputs.end()) {
+        if (!is_input_[place->storage]) {
+          storages_[place->storage] = value.toTensor().storage();
+        }
+        ++place;
+      }
+    };
+    for (const c10::IValue& result : stack_) {
+      if (result.isList()) {
+        std::ranges::for_each(result.toListRef(), keep);
+      } else {
+        keep(result);
+      }
+    }
+    stack_.clear();
+  }
+
+  Trace trace_;
+  std::vector<Layout> layouts_;
+  std::vector<Operation> operations_;
+  std::vector<c10::Storage> storages_;
+  std::vector<bool> is_input_;
+  std::vector<std::pair<at::Tensor, at::Tensor>> written_inputs_;
+  std::vector<c10::IValue> stack_;
+};
+
+}  // namespace
+
+Subject make_replay(const Trace& trace, const GlobalSettings& settings, c10::Device device) {
+  const auto replayer = std::make_shared<Replayer>(trace, device);
+  Subject subject;
+  subject.loop = [replayer, settings](std::int64_t iterations) {
+    const GlobalSettingsGuard guard(settings);
+    for (; iterations > 0; --iterations) {
+      replayer->run();
+    }
+  };
+  subject.reset = [replayer] { replayer->restore_inputs(); };
+  subject.loop(1);
+  return subject;
+}
+
+}  // namespace perfgate

@@ -1,0 +1,43 @@
+#pragma once
+
+// LibTorch's process-wide state.
+
+#include <c10/core/Device.h>
+
+#include <memory>
+#include <string>
+
+#include "measure/device.h"
+#include "measure/environment.h"
+
+namespace perfgate {
+
+/// `name` is "auto", "cpu", "cuda" or "cuda:N". Throws an Error if that device is absent.
+c10::Device select_device(const std::string& name);
+std::unique_ptr<Device> open_device(c10::Device device);
+/// Makes it the one that a plain torch::kCUDA means.
+void make_current(c10::Device device);
+
+/// Leaves `build_type`, which is the test binary's to say.
+Environment describe_environment(const Device& device);
+
+void seed_generators();
+void set_thread_count(int threads);
+
+/// LibTorch's switches that affect speed, and the device's driver and runtime versions.
+GlobalSettings read_global_settings(const Device& device);
+
+/// Sets LibTorch's switches to stored values for its lifetime. A replay runs under its baseline's
+/// settings, so that a setting which slows the case does not slow its control too.
+class GlobalSettingsGuard {
+ public:
+  explicit GlobalSettingsGuard(const GlobalSettings& settings);
+  GlobalSettingsGuard(const GlobalSettingsGuard&) = delete;
+  GlobalSettingsGuard& operator=(const GlobalSettingsGuard&) = delete;
+  ~GlobalSettingsGuard();
+
+ private:
+  GlobalSettings previous_;
+};
+
+}  // namespace perfgate

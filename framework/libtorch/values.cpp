@@ -1,0 +1,219 @@
+#include "libtorch/values.h"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "io/error.h"
+#include "io/text.h"
+
+namespace perfgate {
+namespace {
+
+constexpr std::int64_t kMaxStoredIntegers = 256;
+/// Large inputs repeat one block of random values, which is much quicker to make.
+constexpr std::int64_t kRandomBlock = 16381;
+
+template <class Number>
+Number parse_or_throw(std::string_view text) {
+  const auto number = parse_number<Number>(text);
+  if (!number) {
+    throw Error(cat("\"", one_line(text), "\" is not a number"));
+  }
+  return *number;
+}
+
+std::string list_text(const c10::IValue& list, const auto& text_of) {
+  std::vector<std::string> items;
+  for (const c10::IValue& item : list.toListRef()) {
+    items.push_back(cat(text_of(item)));
+  }
+  return join(items, ",");
+}
+
+std::vector<double> to_doubles(const at::Tensor& tensor) {
+  const at::Tensor values = tensor.to(at::kCPU, at::kDouble).contiguous();
+  return {values.const_data_ptr<double>(), values.const_data_ptr<double>() + values.numel()};
+}
+
+/// The nearest power of two, so that another draw of the same data gives the same trace.
+double coarse(double value) {
+  return value == 0 || !std::isfinite(value)
+             ? 0
+             : std::copysign(std::exp2(std::round(std::log2(std::abs(value)))), value);
+}
+
+}  // namespace
+
+bool is_plain(const at::Tensor& tensor) {
+  const c10::DispatchKeySet keys = tensor.key_set();
+  return tensor.layout() == at::kStrided && (tensor.is_cpu() || tensor.is_cuda()) &&
+         !tensor.is_nested() && !tensor.is_quantized() && !tensor.is_conj() && !tensor.is_neg() &&
+         !keys.has_any(
+             c10::DispatchKeySet({c10::DispatchKey::ZeroTensor, c10::DispatchKey::FuncTorchBatched,
+                                  c10::DispatchKey::FuncTorchGradWrapper})) &&
+         tensor.has_storage();
+}
+
+TensorType type_of(const at::Tensor& tensor, c10::Device device) {
+  TensorType type;
+  type.dtype = c10::toString(tensor.scalar_type());
+  type.dtype.front() = static_cast<char>(std::tolower(type.dtype.front()));
+  type.item_bytes = static_cast<std::int64_t>(tensor.dtype().itemsize());
+  if (!tensor.is_nested()) {
+    type.sizes = tensor.sizes().vec();
+  }
+  // A sparse tensor's size says nothing of its bytes, and zero strides count as none.
+  type.strides =
+      is_plain(tensor) ? tensor.strides().vec() : std::vector<std::int64_t>(type.sizes.size());
+  type.on_host = tensor.is_cpu() && !device.is_cpu();
+  type.number = tensor.unsafeGetTensorImpl()->is_wrapped_number();
+  return type;
+}
+
+c10::ScalarType dtype_of(const TensorType& type) {
+  std::string name = type.dtype + " ";
+  name.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(name.front())));
+  for (int index = 0; index < static_cast<int>(c10::ScalarType::Undefined); ++index) {
+    const auto dtype = static_cast<c10::ScalarType>(index);
+    if (name == cat(dtype, " ") && std::cmp_equal(c10::elementSize(dtype), type.item_bytes)) {
+      return dtype;
+    }
+  }
+  throw Error(cat("no dtype \"", one_line(type.dtype), "\" has ", type.item_bytes, " bytes"));
+}
+
+Argument to_argument(const c10::IValue& value,
+                     const std::function<std::int64_t(const at::Tensor&)>& add_tensor) {
+  const auto tensor_index = [&](const c10::IValue& item) {
+    return item.isTensor() && item.toTensor().defined() ? add_tensor(item.toTensor()) : kNoTensor;
+  };
+  const auto integer = [](const c10::IValue& item) {
+    return item.isBool() ? std::int64_t{item.toBool()} : item.toSymInt().expect_int();
+  };
+  const auto real = [](const c10::IValue& item) { return format_exact(item.toDouble()); };
+  if (value.isNone() || value.isGenerator()) {
+    return {"none", ""};
+  }
+  if (value.isTensor()) {
+    return {"tensor", cat(tensor_index(value))};
+  }
+  if (value.isBool() || value.isInt()) {
+    return {value.isBool() ? "bool" : "int", cat(integer(value))};
+  }
+  if (value.isDouble()) {
+    return {"float", real(value)};
+  }
+  if (value.isString()) {
+    return {"str", value.toStringRef()};
+  }
+  if (value.isDevice()) {
+    return {"device", c10::DeviceTypeName(value.toDevice().type(), /*lower_case=*/true)};
+  }
+  if (value.isTensorList() || value.isOptionalTensorList()) {
+    return {value.isTensorList() ? "tensors" : "optional_tensors", list_text(value, tensor_index)};
+  }
+  if (value.isIntList() || value.isSymIntList() || value.isBoolList()) {
+    return {value.isBoolList() ? "bools" : "ints", list_text(value, integer)};
+  }
+  return value.isDoubleList() ? Argument{"floats", list_text(value, real)} : Argument{"other", ""};
+}
+
+c10::IValue to_value(const Argument& argument, c10::Device device) {
+  const auto& [kind, text] = argument;
+  if (kind == "none") {
+    return {};
+  }
+  if (kind == "bool") {
+    return text == "1";
+  }
+  if (kind == "int") {
+    return parse_or_throw<std::int64_t>(text);
+  }
+  if (kind == "float") {
+    return parse_or_throw<double>(text);
+  }
+  if (kind == "str") {
+    return text;
+  }
+  if (kind == "device") {
+    return text == "cpu" ? c10::Device(c10::kCPU) : device;
+  }
+  if (kind == "ints") {
+    return argument.integers();
+  }
+  if (kind == "bools") {
+    c10::List<bool> flags;
+    for (const std::int64_t flag : argument.integers()) {
+      flags.push_back(flag != 0);
+    }
+    return flags;
+  }
+  if (kind == "floats") {
+    c10::List<double> numbers;
+    for (const std::string_view piece : split(text, ',')) {
+      numbers.push_back(parse_or_throw<double>(piece));
+    }
+    return numbers;
+  }
+  throw Error(cat("an argument of kind \"", one_line(kind), "\" cannot be replayed"));
+}
+
+Input describe_contents(const at::Tensor& tensor) {
+  Input input;
+  input.elements = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.dtype().itemsize());
+  const bool integral = c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/true);
+  if (tensor.numel() == 0 || tensor.is_complex()) {
+    return input;
+  }
+  const at::Tensor whole = at::empty({0}, tensor.options()).set_(tensor.storage());
+  if (input.elements <= kMaxStoredIntegers && (integral || input.elements == 1)) {
+    input.values = to_doubles(whole);
+    if (std::ranges::all_of(input.values, [](double value) { return std::isfinite(value); })) {
+      return input;
+    }
+    input.values.clear();
+  }
+  // Later steps may index with other parts of an integer storage, so its range is the whole's.
+  at::Tensor seen = integral ? whole : tensor.detach();
+  if (seen.scalar_type() != at::kFloat && seen.scalar_type() != at::kLong) {
+    seen = seen.to(at::kDouble);
+  }
+  const auto low = seen.min().item<double>();
+  const auto high = seen.max().item<double>();
+  input.low = integral ? low : std::min(coarse(low), coarse(high));
+  input.high = integral ? high : std::max(coarse(low), coarse(high));
+  input.sorted = integral && seen.slice(0, 1).ge(seen.slice(0, 0, -1)).all().item<bool>();
+  return input;
+}
+
+at::Tensor make_contents(const Input& input, c10::ScalarType dtype, c10::Device device) {
+  std::vector<double> values = input.values;
+  if (values.empty()) {
+    const bool integral = c10::isIntegralType(dtype, /*includeBool=*/true);
+    values.resize(integral ? input.elements : std::min(input.elements, kRandomBlock));
+    std::mt19937_64 generator(input.storage);
+    for (double& value : values) {
+      const double unit = static_cast<double>(generator() >> 11) * 0x1p-53;
+      value = integral ? std::floor(input.low + unit * (input.high - input.low + 1))
+                       : input.low + unit * (input.high - input.low);
+    }
+    if (input.sorted && !values.empty()) {
+      std::ranges::sort(values);
+      values.front() = input.low;  // Offsets must start where the case's did.
+    }
+  }
+  const at::Tensor block =
+      at::from_blob(values.data(), {std::ssize(values)}, at::kDouble).to(device, dtype);
+  at::Tensor contents = at::empty({input.elements}, block.options());
+  for (std::int64_t start = 0; start < input.elements; start += block.numel()) {
+    const std::int64_t length = std::min(block.numel(), input.elements - start);
+    contents.narrow(0, start, length).copy_(block.narrow(0, 0, length));
+  }
+  return contents;
+}
+
+}  // namespace perfgate

@@ -1,0 +1,34 @@
+#pragma once
+
+// Converts between LibTorch's values and a trace's.
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "trace/trace.h"
+
+namespace perfgate {
+
+/// Whether a storage and a TensorType describe it fully: not so for sparse or nested tensors.
+bool is_plain(const at::Tensor& tensor);
+TensorType type_of(const at::Tensor& tensor, c10::Device device);
+/// Throws an Error for an unknown name, or a size that is not that dtype's.
+c10::ScalarType dtype_of(const TensorType& type);
+
+/// `add_tensor` gives a tensor's index in the trace, and is called in argument order.
+Argument to_argument(const c10::IValue& value,
+                     const std::function<std::int64_t(const at::Tensor&)>& add_tensor);
+/// For the kinds that hold no tensors.
+c10::IValue to_value(const Argument& argument, c10::Device device);
+
+/// Describes the contents of a tensor's storage. The caller fills in `storage` and `tensor`.
+Input describe_contents(const at::Tensor& tensor);
+/// A flat tensor with such contents.
+at::Tensor make_contents(const Input& input, c10::ScalarType dtype, c10::Device device);
+
+}  // namespace perfgate

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "io/rule.h"
+
+namespace perfgate {
+
+/// What makes two measurements the same case.
+struct CaseId {
+  std::string test;
+  std::string label;
+  std::map<std::string, std::string> params;
+
+  bool operator==(const CaseId&) const = default;
+  static void fields(auto& self, auto& field) {
+    field("test", self.test);
+    field.sparse("label", self.label);
+    field.sparse("params", self.params);
+  }
+};
+
+/// For people: "Suite.Test", "Suite.Test [label]" or "Suite.Test [label] (batch=64)".
+std::string case_name(const CaseId& id);
+
+/// A case and its perfgate::Options, as the orchestrator knows them.
+struct CaseInfo {
+  CaseId id;
+  std::optional<double> threshold_percent;
+  std::optional<double> memory_threshold_percent;
+  std::int64_t leak_limit_bytes = 0;
+  std::int64_t threads = 1;
+  std::optional<double> budget_seconds;
+  std::optional<double> timeout_seconds;
+  std::string advisory;
+  bool has_twin = false;
+  std::optional<double> max_overhead;
+
+  /// Throws an Error that names the option at fault.
+  void check_options() const;
+
+  static void fields(auto& self, auto& field) {
+    field("id", self.id);
+    field("threshold_percent", self.threshold_percent);
+    field("memory_threshold_percent", self.memory_threshold_percent);
+    field("leak_limit_bytes", self.leak_limit_bytes);
+    field("threads", self.threads);
+    field("budget_seconds", self.budget_seconds);
+    field("timeout_seconds", self.timeout_seconds);
+    field("advisory", self.advisory);
+    field("has_twin", self.has_twin);
+    field("max_overhead", self.max_overhead);
+  }
+};
+
+}  // namespace perfgate

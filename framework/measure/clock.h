@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "io/files.h"
+
+namespace perfgate {
+
+class Clock {
+ public:
+  Clock() = default;
+  Clock(const Clock&) = delete;
+  Clock& operator=(const Clock&) = delete;
+  virtual ~Clock() = default;
+
+  virtual std::int64_t now_ns() = 0;
+  /// How long this thread has been ready to run while something else had its core. Sleeps, lock
+  /// waits and I/O are not included.
+  virtual std::int64_t preempted_ns() = 0;
+};
+
+/// The steady clock, and the scheduler's account of the thread that constructs it. Where the kernel
+/// keeps no such account, nothing counts as pre-empted.
+class SystemClock : public Clock {
+ public:
+  SystemClock();
+  std::int64_t now_ns() override;
+  std::int64_t preempted_ns() override;
+
+ private:
+  Descriptor scheduler_statistics_;
+};
+
+/// Seconds since an arbitrary moment.
+double steady_seconds();
+
+}  // namespace perfgate

@@ -1,0 +1,41 @@
+#include "measure/environment.h"
+
+#include <array>
+#include <cctype>
+
+#include "io/text.h"
+
+namespace perfgate {
+namespace {
+
+std::string slug(std::string_view text) {
+  std::string words;
+  for (const unsigned char letter : text.substr(0, 48)) {
+    const bool kept = letter < 128 && (std::isalnum(letter) != 0 || letter == '.');
+    words += kept ? static_cast<char>(std::tolower(letter)) : ' ';
+  }
+  return join(split(words, ' '), "-");
+}
+
+}  // namespace
+
+Binding binding_between(const Environment& stored, const Environment& current) {
+  if (stored.device != current.device || stored.torch != current.torch) {
+    return Binding::kNothing;
+  }
+  if (stored.torch_build != current.torch_build || stored.kernels != current.kernels ||
+      stored.gpu != current.gpu) {
+    return Binding::kCounts;
+  }
+  return stored == current ? Binding::kTime : Binding::kMemory;
+}
+
+std::string environment_key(const Environment& environment) {
+  const auto& [device, torch, torch_build, kernels, cpu, gpu, build_type, allocator] = environment;
+  const std::array parts{device, torch, torch_build, kernels, cpu, gpu, build_type, allocator};
+  const std::string hardware = gpu.empty() ? cpu.substr(0, cpu.find(", ")) : gpu;
+  return cat(slug(device), "-torch", slug(torch), "-", slug(hardware), "-",
+             stable_hash(join(parts, "\n")).substr(8));
+}
+
+}  // namespace perfgate

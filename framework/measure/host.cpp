@@ -1,0 +1,65 @@
+#include "measure/host.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <random>
+
+#include "io/text.h"
+
+namespace perfgate {
+
+std::string environment_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string describe_cpu() {
+  std::map<std::string, std::string> facts;
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
+    if (const std::size_t colon = line.find(": "); colon != std::string::npos) {
+      facts[line.substr(0, line.find_first_of("\t:"))] = line.substr(colon + 2);
+    }
+  }
+  const auto either = [&](const char* x86_key, const char* arm_key) {
+    return facts[facts.contains(x86_key) ? x86_key : arm_key];
+  };
+  const auto cache = [](int name) {
+    return format_bytes(static_cast<double>(std::max(sysconf(name), 0L)));
+  };
+  return cat(either("model name", "CPU implementer"), ", family ",
+             either("cpu family", "CPU architecture"), ", model ", either("model", "CPU part"),
+             ", L2 ", cache(_SC_LEVEL2_CACHE_SIZE), ", L3 ", cache(_SC_LEVEL3_CACHE_SIZE));
+}
+
+void apply_allocator_policy() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  static const std::vector<char> kPadding(4096 + std::random_device()() % 4096);
+}
+
+std::string describe_allocator() {
+  std::string description = "glibc, no mmap, no trim";
+  const std::string preloaded = environment_variable("LD_PRELOAD");
+  for (const std::string_view library : split(preloaded, ':')) {
+    if (library.find("alloc") != std::string_view::npos) {
+      description += ", " + std::filesystem::path(library).filename().string();
+    }
+  }
+  for (const char* name :
+       {"PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF", "THP_MEM_ALLOC_ENABLE"}) {
+    if (const std::string value = environment_variable(name); !value.empty()) {
+      description += cat(", ", name, "=", value);
+    }
+  }
+  return description;
+}
+
+std::int64_t physical_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+}  // namespace perfgate

@@ -1,0 +1,87 @@
+#pragma once
+
+// What one process learns about one case.
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/rule.h"
+#include "measure/environment.h"
+#include "trace/trace.h"
+
+namespace perfgate {
+
+/// Tensor memory on the device, in requested bytes, for one steady-state step.
+struct Memory {
+  std::int64_t peak_bytes = 0;         ///< Above what was live when the step began.
+  std::int64_t total_bytes = 0;        ///< The same peak, with parameters and inputs included.
+  std::int64_t first_call_bytes = 0;   ///< The first call's peak, above what was live before it.
+  std::int64_t output_peak_bytes = 0;  ///< The peak of operator outputs alone, without scratch.
+  std::int64_t allocations = 0;
+  std::int64_t leak_bytes = 0;  ///< Lasting growth per step.
+
+  bool operator==(const Memory&) const = default;
+  static void fields(auto& self, auto& field) {
+    field("peak_bytes", self.peak_bytes, Rule::kNonNegative);
+    field("total_bytes", self.total_bytes, Rule::kNonNegative);
+    field("first_call_bytes", self.first_call_bytes, Rule::kNonNegative);
+    field("output_peak_bytes", self.output_peak_bytes, Rule::kNonNegative);
+    field("allocations", self.allocations, Rule::kNonNegative);
+    field("leak_bytes", self.leak_bytes, Rule::kNonNegative);
+  }
+};
+
+/// The outcome of the counting pass, which times nothing.
+struct Counts {
+  Memory memory;
+  Trace trace;
+  GlobalSettings settings;
+  std::optional<std::int64_t> twin_peak_bytes;
+
+  static void fields(auto& self, auto& field) {
+    field("memory", self.memory);
+    field("trace", self.trace);
+    field("settings", self.settings);
+    field("twin_peak_bytes", self.twin_peak_bytes);
+  }
+};
+
+/// The names of the things that are timed in turn. They are stored in baselines.
+namespace series {
+inline constexpr const char* kCase = "case";
+inline constexpr const char* kReplay = "replay";
+inline constexpr const char* kTwin = "twin";
+inline constexpr std::array<const char*, 4> kProbes{"latency", "arithmetic", "memory", "overhead"};
+}  // namespace series
+
+/// Nanoseconds per iteration, by series and then by round. All series have the same length.
+using Rounds = std::map<std::string, std::vector<double>>;
+/// Iterations in one timed slice, by series.
+using Iterations = std::map<std::string, std::int64_t>;
+
+struct Timings {
+  Rounds rounds;       ///< By the device's clock: CUDA events on a GPU.
+  Rounds host_rounds;  ///< By the synchronised host clock. Empty on a CPU, where the two are one.
+  bool launch_bound = false;  ///< The GPU mostly waited for the host to launch kernels.
+
+  static void fields(auto& self, auto& field) {
+    field("rounds", self.rounds, Rule::kPositive);
+    field("host_rounds", self.host_rounds, Rule::kPositive);
+    field("launch_bound", self.launch_bound);
+  }
+};
+
+/// The share of a step's time that each operator takes, by name. The shares add up to one.
+using Profile = std::map<std::string, double>;
+inline constexpr const char* kOutsideOperators = "(outside operators)";
+
+struct Observation {
+  Counts counts;
+  Timings timings;
+};
+
+}  // namespace perfgate

@@ -1,0 +1,110 @@
+#include "run/calibrate.h"
+
+#include <list>
+
+#include "io/text.h"
+#include "run/baseline_builder.h"
+#include "run/check.h"
+#include "stats/summary.h"
+
+namespace perfgate {
+namespace {
+
+/// One case under calibration.
+class Trial {
+ public:
+  Trial(CaseRunner runner, References references, const Policy& policy)
+      : builder_(std::move(runner), policy), references_(std::move(references)), policy_(policy) {
+    policy_.advisory = false;  // The figures show whether it has to be.
+    if (references_.time) {
+      builder_.runner().pass_by();
+      return;
+    }
+    do {
+      builder_.add_process();
+    } while (!builder_.complete());
+    if (builder_.evidence().timings().empty()) {
+      throw Error("the step leaks, so it cannot be timed");
+    }
+    const auto baseline = std::make_shared<StoredBaseline>(StoredBaseline{builder_.build(), {}});
+    references_ = {baseline, baseline, baseline, baseline};
+  }
+
+  void run(const Settings& settings) {
+    CaseResult unchanged;
+    CaseResult slowed;
+    gate_case(builder_.runner(), settings, references_, policy_, unchanged);
+    gate_case(builder_.runner(), settings, references_, policy_, slowed, policy_.threshold);
+    const Metric* const time = slowed.find(metric::kTime);
+    if (time == nullptr) {
+      throw Error("the step leaks, so it cannot be timed");
+    }
+    ++tally_.runs;
+    tally_.false_alarms += unchanged.verdict == Verdict::kRegressed ? 1 : 0;
+    tally_.inconclusive += unchanged.verdict == Verdict::kInconclusive ? 1 : 0;
+    tally_.caught += time->verdict == Verdict::kRegressed ? 1 : 0;
+    detectable_.push_back(*time->detectable);
+  }
+
+  [[nodiscard]] Calibration tally() const {
+    Calibration tally = tally_;
+    tally.slowdown = policy_.threshold;
+    tally.detectable = central_mean(detectable_);
+    return tally;
+  }
+
+ private:
+  BaselineBuilder builder_;
+  References references_;
+  Policy policy_;
+  Calibration tally_;
+  std::vector<double> detectable_;
+};
+
+}  // namespace
+
+std::vector<CaseResult> calibrate(Launcher& launcher,
+                                  const std::vector<std::filesystem::path>& binaries,
+                                  std::int64_t runs) {
+  const Settings& settings = launcher.settings();
+  const Suite suite = select_tests(launcher, binaries);
+  Stores stores(settings);
+  std::list<Trial> trials;  // One for each result that starts out as a pass.
+  const auto enrol = [&](CaseRunner& runner, CaseResult& result) {
+    const Store& store = stores.open(runner.hello());
+    const References references = store.find(runner.info().id);
+    const Policy policy =
+        make_policy(settings, runner.info(), store.project(),
+                    references.time ? store.suite_size() : std::ssize(runner.hello().tests));
+    trials.emplace_back(std::move(runner), references, policy);
+    result.verdict = Verdict::kPass;
+    result.has_baseline = references.time != nullptr;
+  };
+  std::vector<CaseResult> results = run_tests(launcher, suite.tests, [&](const TestRef& test) {
+    TestRunner runner(launcher, test);
+    return for_each_case(runner, enrol);
+  });
+  std::vector<std::pair<Trial*, CaseResult*>> open;
+  auto trial = trials.begin();
+  for (CaseResult& result : results) {
+    if (result.verdict == Verdict::kPass) {
+      open.emplace_back(&*trial++, &result);
+    }
+  }
+  // The cases take turns, so that each meets the runner's moods over the whole calibration.
+  for (std::int64_t run = 1; run <= runs; ++run) {
+    launcher.say(cat("Calibration run ", run, " of ", runs));
+    std::erase_if(open, [&](const auto& entry) {
+      CaseResult& result = *entry.second;
+      result.calibration.reset();
+      guard(result, [&] {
+        entry.first->run(settings);
+        result.calibration = entry.first->tally();
+      });
+      return result.verdict == Verdict::kError;
+    });
+  }
+  return results;
+}
+
+}  // namespace perfgate

@@ -1,0 +1,168 @@
+#include "run/check.h"
+
+#include <algorithm>
+
+#include "io/text.h"
+#include "measure/clock.h"
+#include "verdict/cause.h"
+#include "verdict/sequential.h"
+
+namespace perfgate {
+namespace {
+
+constexpr double kSampleSeconds = 0.3;
+constexpr std::int64_t kMinRounds = 8;
+
+bool looks_slower(const CaseResult& result) {
+  return std::ranges::any_of(result.metrics, [](const Metric& metric) {
+    return metric.unit == "ns" && metric.verdict == Verdict::kInconclusive &&
+           metric.ratio > 1 + *metric.threshold / 2;
+  });
+}
+
+Prepare prepare_against(const BaselinePtr& baseline) {
+  Prepare request;
+  if (baseline) {
+    request.iterations = baseline->iterations;
+    if (baseline->time.replay) {
+      request.replay = baseline->trace;
+      request.replay_settings = baseline->settings;
+    }
+  }
+  return request;
+}
+
+void note_what_is_stored(const Store& store, const References& references, const Counts& now,
+                         CaseResult& result) {
+  if (!references.time) {
+    result.notes.push_back(cat("no time is stored for ", result.environment, " in ",
+                               store.folder().string(),
+                               references.counts ? "; the stored counts still bind" : ""));
+    if (references.nearest) {
+      result.notes.push_back("the time shown beside it is from " +
+                             environment_key(references.nearest->environment));
+    }
+  } else if (result.verdict != Verdict::kRegressed) {  // A failure has these among its causes.
+    std::ranges::move(explain_settings(references.time->settings, now.settings),
+                      std::back_inserter(result.notes));
+  }
+}
+
+}  // namespace
+
+SamplePlan plan_for(const Prepared& prepared) {
+  SamplePlan plan{.series = {}, .seconds = kSampleSeconds, .min_rounds = kMinRounds};
+  for (const auto& [name, iterations] : prepared.iterations) {
+    plan.series.push_back(name);
+  }
+  return plan;
+}
+
+void adopt(CaseResult judged, CaseResult& result) {
+  result.verdict = judged.verdict;
+  result.has_baseline = judged.has_baseline;
+  result.control = std::move(judged.control);
+  result.launch_bound = judged.launch_bound;
+  result.processes = judged.processes;
+  result.step_ns = judged.step_ns;
+  result.metrics = std::move(judged.metrics);
+  result.cause = std::move(judged.cause);
+  result.notes = std::move(judged.notes);
+}
+
+void suggest_record(const Settings& settings, const TestRef& test, CaseResult& result) {
+  const std::string record = spell_command(settings, "record", {test.binary}, test.name);
+  if (over_own_limit(result)) {
+    result.notes.emplace_back(
+        "recording cannot accept this: the limit is Options::leak_limit_bytes or max_overhead");
+  } else if (result.verdict == Verdict::kRegressed) {
+    result.record = record + " --reason 'why this is acceptable'";
+  } else if (result.verdict == Verdict::kNoBaseline || result.verdict == Verdict::kImproved) {
+    result.record = record;
+  }
+}
+
+Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
+                            const References& references, const Policy& policy, CaseResult& result,
+                            const std::function<void(Evidence&, bool suspect)>& add_process) {
+  // However slow the case, a failure can be confirmed.
+  constexpr std::int64_t kAlwaysAffordable = 3;
+  const double deadline = steady_seconds() + budget_seconds(settings, info);
+  Evidence evidence;
+  Judgement judgement;
+  while (!judgement.settled) {
+    add_process(evidence, evidence.profile.empty() && looks_slower(judgement.result));
+    const std::int64_t processes = std::ssize(evidence.processes);
+    evidence.last_look = processes >= max_processes(settings.strict) ||
+                         (processes >= kAlwaysAffordable && steady_seconds() > deadline);
+    judgement = judge(evidence, references, policy);
+  }
+  adopt(std::move(judgement.result), result);
+  return evidence;
+}
+
+Evidence gate_case(CaseRunner& runner, const Settings& settings, const References& references,
+                   const Policy& policy, CaseResult& result, double slowdown) {
+  const CaseInfo& info = runner.info();
+  const Prepare request = prepare_against(references.time);
+  std::string replay_error;
+  const auto add_process = [&](Evidence& evidence, bool suspect) {
+    const auto worker = runner.start();
+    Observation& seen = evidence.processes.emplace_back();
+    seen.counts = worker->count();
+    if (seen.counts.memory.leak_bytes <= info.leak_limit_bytes) {  // Or timing would fill memory.
+      const Prepared prepared = worker->prepare(request);
+      replay_error = prepared.replay_error.empty() ? replay_error : prepared.replay_error;
+      SamplePlan plan = plan_for(prepared);
+      plan.slowdown = slowdown;
+      seen.timings = worker->sample(plan);
+      if (suspect) {
+        evidence.profile = worker->profile();
+      }
+    }
+    runner.finish(*worker);
+  };
+  Evidence evidence = judge_sequentially(settings, info, references, policy, result, add_process);
+  if (!replay_error.empty()) {
+    result.notes.push_back("the stored trace did not replay, so the probes stood in: " +
+                           replay_error);
+  }
+  return evidence;
+}
+
+Evidence check_case(CaseRunner& runner, const Settings& settings, const Store& store,
+                    const References& references, CaseResult& result) {
+  const Policy policy = make_policy(settings, runner.info(), store.project(), store.suite_size());
+  Evidence evidence = gate_case(runner, settings, references, policy, result);
+  note_what_is_stored(store, references, evidence.processes.back().counts, result);
+  suggest_record(settings, runner.test(), result);
+  return evidence;
+}
+
+std::vector<CaseResult> check_test(Launcher& launcher, Stores& stores, const TestRef& test) {
+  TestRunner runner(launcher, test);
+  auto results = for_each_case(runner, [&](CaseRunner& one, CaseResult& result) {
+    const Store& store = stores.open(one.hello());
+    check_case(one, launcher.settings(), store, store.find(one.info().id), result);
+  });
+  const auto has_baseline = [&] { return stores.open(runner.hello()).has_test(test.name); };
+  if (results.empty() && has_baseline()) {
+    CaseResult& result = results.emplace_back(runner.blank_result());
+    result.has_baseline = true;
+    result.message = "the test has a baseline here, but measured nothing. If that is meant, run " +
+                     spell_command(launcher.settings(), "record", {test.binary}, test.name) +
+                     " --prune";
+  } else if (results.size() == 1 && results.front().verdict == Verdict::kSkipped) {
+    results.front().has_baseline = has_baseline();
+  }
+  return results;
+}
+
+std::vector<CaseResult> check(Launcher& launcher,
+                              const std::vector<std::filesystem::path>& binaries) {
+  Stores stores(launcher.settings());
+  return run_tests(launcher, select_tests(launcher, binaries).tests,
+                   [&](const TestRef& test) { return check_test(launcher, stores, test); });
+}
+
+}  // namespace perfgate

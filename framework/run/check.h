@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "run/suite.h"
+#include "verdict/judge.h"
+
+namespace perfgate {
+
+/// A plan that times every prepared series for one process's worth of time.
+SamplePlan plan_for(const Prepared& prepared);
+
+/// Takes the findings of a judgement, and keeps the names that `result` has.
+void adopt(CaseResult judged, CaseResult& result);
+
+/// Adds the command that would record the case, where that would help.
+void suggest_record(const Settings& settings, const TestRef& test, CaseResult& result);
+
+/// Calls `add_process` until the case is settled or its budget is spent, and puts the judgement in
+/// `result`. `add_process` is told whether the case is suspect, and so worth a profile.
+Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
+                            const References& references, const Policy& policy, CaseResult& result,
+                            const std::function<void(Evidence&, bool suspect)>& add_process);
+
+/// Measures one case against its baselines. `slowdown` is injected for calibration.
+Evidence gate_case(CaseRunner& runner, const Settings& settings, const References& references,
+                   const Policy& policy, CaseResult& result, double slowdown = 0);
+
+/// The same under the store's policy, and with advice on what to record.
+Evidence check_case(CaseRunner& runner, const Settings& settings, const Store& store,
+                    const References& references, CaseResult& result);
+
+/// Gates a test's cases. A test that measures nothing, though it has a baseline, is an error.
+std::vector<CaseResult> check_test(Launcher& launcher, Stores& stores, const TestRef& test);
+
+std::vector<CaseResult> check(Launcher& launcher,
+                              const std::vector<std::filesystem::path>& binaries);
+
+}  // namespace perfgate

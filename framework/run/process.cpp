@@ -1,0 +1,200 @@
+#include "run/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "io/error.h"
+#include "io/text.h"
+#include "measure/clock.h"
+
+namespace perfgate {
+namespace {
+
+constexpr std::size_t kTailBytes = 2000;
+constexpr std::size_t kTailLines = 12;
+constexpr int kExecFailed = 127;
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::vector<std::string>& variables) {
+  std::vector<std::string> environment = variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view name = text.substr(0, text.find('=') + 1);
+    // GoogleTest also obeys these three of Bazel's.
+    const bool ours = name.starts_with("GTEST_") || name.starts_with("PERFGATE_") ||
+                      name == "TESTBRIDGE_TEST_ONLY=" || name == "XML_OUTPUT_FILE=" ||
+                      name == "TEST_PREMATURE_EXIT_FILE=";
+    const auto replaces = [&](const std::string& variable) { return variable.starts_with(name); };
+    if (!ours && std::ranges::none_of(variables, replaces)) {
+      environment.emplace_back(text);
+    }
+  }
+  return environment;
+}
+
+std::string describe_exit(int status) {
+  if (!WIFSIGNALED(status)) {
+    return cat("exited with code ", WEXITSTATUS(status));
+  }
+  return WTERMSIG(status) == SIGKILL
+             ? "was killed, most likely for running out of memory"
+             : cat("crashed (signal ", WTERMSIG(status), ", ", strsignal(WTERMSIG(status)), ")");
+}
+
+}  // namespace
+
+Process::Process(const std::filesystem::path& program, const std::vector<std::string>& arguments,
+                 const std::vector<std::string>& variables) {
+  std::error_code ignored;
+  if (access(program.c_str(), X_OK) != 0) {
+    throw_errno(program.string() + ": cannot run");
+  }
+  if (!std::filesystem::is_regular_file(program, ignored)) {
+    throw Error(program.string() + ": cannot run: it is not a file");
+  }
+  std::array<int, 2> sockets{};
+  std::array<int, 2> pipe{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0 ||
+      pipe2(pipe.data(), O_CLOEXEC) != 0) {
+    throw_errno("cannot start a worker");
+  }
+  channel_.emplace(Descriptor(sockets[0]));
+  output_ = Descriptor(pipe[0]);
+  const Descriptor their_socket(sockets[1]);
+  const Descriptor their_output(pipe[1]);
+  const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
+
+  std::vector<std::string> words{program};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<std::string> environment = environment_with(variables);
+  environment.push_back(cat(kWorkerVariable, "=", their_socket.get()));
+  const std::vector<char*> argv = pointers_to(words);
+  const std::vector<char*> envp = pointers_to(environment);
+
+  pid_ = fork();
+  if (pid_ < 0) {
+    throw_errno("cannot start a worker");
+  }
+  if (pid_ == 0) {  // The parent may have threads, so only system calls from here on.
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(no_input.get(), STDIN_FILENO);
+    dup2(their_output.get(), STDOUT_FILENO);
+    dup2(their_output.get(), STDERR_FILENO);
+    fcntl(their_socket.get(), F_SETFD, 0);
+    execve(program.c_str(), argv.data(), envp.data());
+    _exit(kExecFailed);
+  }
+  setpgid(pid_, pid_);
+  fcntl(output_.get(), F_SETFL, O_NONBLOCK);
+}
+
+Process::~Process() { reap(); }
+
+Message Process::receive(double timeout_seconds) {
+  const double deadline = steady_seconds() + timeout_seconds;
+  while (true) {
+    if (auto message = channel_->take()) {
+      return *std::move(message);
+    }
+    if (!wait_for_socket(deadline)) {
+      fail(cat("hung: no answer within ", timeout_seconds,
+               " s (raise Options::timeout_seconds or --timeout if it is only slow)"));
+    }
+    if (!channel_->read_more()) {
+      fail(describe_exit(reap()) + " and gave no result");
+    }
+  }
+}
+
+void Process::wait_for_exit(double timeout_seconds) {
+  if (!wait_for_socket(steady_seconds() + timeout_seconds)) {
+    fail("hung after its test had ended");
+  }
+  if (const int status = reap(); status != 0) {
+    fail(describe_exit(status) + " after its test had ended");
+  }
+}
+
+void Process::pin_to_core(std::size_t n) const {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return;
+  }
+  n %= CPU_COUNT(&allowed);
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed) && n-- == 0) {
+      CPU_ZERO(&allowed);
+      CPU_SET(core, &allowed);
+      sched_setaffinity(pid_, sizeof allowed, &allowed);
+      return;
+    }
+  }
+}
+
+bool Process::wait_for_socket(double deadline) {
+  while (steady_seconds() < deadline) {
+    std::array<pollfd, 2> events{{{channel_->descriptor(), POLLIN, 0}, {output_.get(), POLLIN, 0}}};
+    const double wait_ms = std::clamp((deadline - steady_seconds()) * 1000, 1.0, 60000.0);
+    poll(events.data(), events.size(), static_cast<int>(wait_ms));
+    if (events[1].revents != 0) {
+      read_output();
+    }
+    if (events[0].revents != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void Process::read_output() {
+  std::array<char, 65536> bytes{};  // A whole pipe's worth.
+  const ssize_t count = read(output_.get(), bytes.data(), bytes.size());
+  if (count == 0) {
+    output_ = Descriptor();
+  }
+  output_tail_.append(bytes.data(), std::max<ssize_t>(count, 0));
+  output_tail_.erase(0, output_tail_.size() - std::min(output_tail_.size(), kTailBytes));
+}
+
+int Process::reap() {
+  int status = 0;
+  if (pid_ > 0) {
+    kill(-pid_, SIGKILL);  // A process that is already exiting keeps its own status.
+    while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+    }
+    pid_ = -1;
+  }
+  return status;
+}
+
+void Process::fail(const std::string& what) {
+  reap();
+  read_output();
+  std::vector<std::string_view> lines = split(output_tail_, '\n');
+  lines.erase(lines.begin(), lines.end() - std::min<std::ptrdiff_t>(std::ssize(lines), kTailLines));
+  throw Error("the process " + what +
+              (lines.empty() ? "" : ". Its output ended:\n| " + join(lines, "\n| ")));
+}
+
+}  // namespace perfgate

@@ -1,0 +1,233 @@
+#include "run/record.h"
+
+#include <algorithm>
+#include <list>
+#include <set>
+
+#include "io/text.h"
+#include "run/baseline_builder.h"
+#include "run/check.h"
+#include "run/prune.h"
+
+namespace perfgate {
+namespace {
+
+bool any_metric(const CaseResult& result, Verdict verdict) {
+  return std::ranges::any_of(result.metrics, [&](const Metric& metric) {
+    return metric.verdict == verdict && !metric.advice;
+  });
+}
+
+bool same_hardware(const Environment& one, const Environment& other) {
+  return one.cpu == other.cpu && one.gpu == other.gpu && one.build_type == other.build_type &&
+         (one.device != "cpu" || one.kernels == other.kernels);
+}
+
+/// Under a new key, the nearest baseline stands in for whatever does not bind, as far as it can.
+References with_predecessor(References references, const Environment& here) {
+  const BaselinePtr& nearest = references.nearest;
+  if (nearest && !references.counts) {
+    references.counts = nearest;
+  }
+  if (nearest && same_hardware(nearest->environment, here)) {
+    references.memory = references.memory ? references.memory : nearest;
+    references.time = nearest;
+  }
+  return references;
+}
+
+class Recorder {
+ public:
+  Recorder(Launcher& launcher, RecordOptions options)
+      : launcher_(&launcher), options_(std::move(options)), stores_(launcher.settings()) {}
+
+  std::vector<CaseResult> run(const std::vector<std::filesystem::path>& binaries) {
+    Suite suite = select_tests(*launcher_, binaries);
+    refuse_shared_names(suite);
+    if (options_.missing_only && !drop_stored_tests(suite)) {
+      return {};
+    }
+    std::vector<CaseResult> results =
+        run_tests(*launcher_, suite.tests, [&](const TestRef& test) { return survey(test); });
+    measure_pending();
+    for (Pending& pending : pending_) {
+      if (pending.result.verdict != Verdict::kError) {
+        guard(pending.result, [&] { conclude(pending); });
+      }
+      *std::ranges::find_if(results, [&](const CaseResult& result) {
+        return result.name == pending.result.name && result.binary == pending.result.binary;
+      }) = pending.result;
+    }
+    if (options_.prune) {
+      for (const auto& [binary, hello] : suite.binaries) {
+        const Store& store = stores_.open(hello);
+        std::ranges::move(prune(store, is_local(store), binary, hello, seen_),
+                          std::back_inserter(results));
+      }
+    }
+    return results;
+  }
+
+ private:
+  struct Pending {
+    BaselineBuilder builder;
+    const Store* store;
+    References references;
+    Policy policy;
+    CaseResult result;
+  };
+
+  [[nodiscard]] bool is_local(const Store& store) const {
+    return options_.local || !store.binding();
+  }
+
+  void refuse_shared_names(const Suite& suite) {
+    std::set<std::pair<const Store*, std::string>> names;
+    for (const TestRef& test : suite.tests) {
+      if (!names.emplace(&stores_.open(suite.binaries.at(test.binary)), test.name).second) {
+        throw Error("two binaries with one baseline folder both have the test " +
+                    one_line(test.name));
+      }
+    }
+  }
+
+  /// False if nothing is left.
+  bool drop_stored_tests(Suite& suite) {
+    std::erase_if(suite.tests, [&](const TestRef& test) {
+      return stores_.open(suite.binaries.at(test.binary)).has_test(test.name);
+    });
+    if (!suite.tests.empty()) {
+      const Hello& hello = suite.binaries.at(suite.tests.front().binary);
+      launcher_->say(cat("No times are stored for ", suite.tests.size(), " tests on this machine (",
+                         environment_key(hello.environment), "). Recording them",
+                         is_local(stores_.open(hello)) ? " into the ignored local folder." : "."));
+    }
+    return !suite.tests.empty();
+  }
+
+  /// Checks each case that has a baseline, and queues those that need a new one.
+  std::vector<CaseResult> survey(const TestRef& test) {
+    TestRunner runner(*launcher_, test);
+    std::vector<CaseId> ids;
+    auto results = for_each_case(runner, [&](CaseRunner& one, CaseResult& result) {
+      ids.push_back(one.info().id);
+      survey_case(one, result);
+    });
+    if (std::ranges::all_of(results, [](const CaseResult& result) {
+          return result.verdict != Verdict::kError && result.verdict != Verdict::kSkipped;
+        })) {
+      seen_[test.name] = ids;
+    }
+    return results;
+  }
+
+  void survey_case(CaseRunner& runner, CaseResult& result) {
+    const Settings& settings = launcher_->settings();
+    const Store& store = stores_.open(runner.hello());
+    References references = store.find(runner.info().id);
+    if (references.time && references.time->local && !is_local(store)) {
+      references.time = nullptr;  // A local baseline does not make up for a committed one.
+    }
+    if (references.time) {
+      const Evidence evidence = check_case(runner, settings, store, references, result);
+      if (!needs_update(result, *references.time, evidence, runner.info())) {
+        result.change = result.verdict == Verdict::kRegressed ? "refused" : "unchanged";
+        return;
+      }
+    } else {
+      result.verdict = Verdict::kNoBaseline;
+    }
+    const Policy policy = make_policy(settings, runner.info(), store.project(), store.suite_size());
+    BaselineBuilder builder(std::move(runner), policy);
+    builder.add_process();
+    pending_.push_back({std::move(builder), &store, references, policy, result});
+  }
+
+  [[nodiscard]] bool needs_update(const CaseResult& result, const Baseline& stored,
+                                  const Evidence& evidence, const CaseInfo& info) const {
+    if (over_own_limit(result)) {
+      return false;
+    }
+    const bool cleared = result.verdict == Verdict::kPass || result.verdict == Verdict::kImproved;
+    if (cleared && (any_metric(result, Verdict::kImproved) || stored.advisory != info.advisory)) {
+      return true;
+    }
+    // Small changes are left in place without a reason, so that they add up against the baseline.
+    const Counts& now = evidence.processes.front().counts;
+    return !options_.reason.empty() &&
+           (!cleared || now.memory != stored.memory ||
+            tally_operators(now.trace) != tally_operators(stored.trace));
+  }
+
+  /// Takes the cases in turn, so that each baseline spans the same stretch of time.
+  void measure_pending() {
+    std::list<Pending*> open;
+    for (Pending& pending : pending_) {
+      open.push_back(&pending);
+    }
+    for (int round = 2; !open.empty(); ++round) {
+      launcher_->say(cat("Recording process ", round, " of ", open.size(),
+                         open.size() == 1 ? " case" : " cases"));
+      open.remove_if([](Pending* pending) {
+        bool done = true;
+        guard(pending->result, [&] {
+          pending->builder.add_process();
+          done = pending->builder.complete();
+        });
+        return done;
+      });
+    }
+  }
+
+  void conclude(Pending& pending) const {
+    const Store& store = *pending.store;
+    CaseResult& result = pending.result;
+    const bool replaces = pending.references.time != nullptr;
+    Evidence evidence = pending.builder.evidence();
+    if (!replaces || evidence.timings().empty()) {
+      // A local baseline guards one machine from now on, and has no past to answer for.
+      const References references = is_local(store)
+                                        ? pending.references
+                                        : with_predecessor(pending.references, store.environment());
+      evidence.allow_replay = false;
+      evidence.last_look = true;
+      adopt(judge(evidence, references, pending.policy).result, result);
+      if (references.nearest) {
+        result.notes.push_back("compared with " + environment_key(references.nearest->environment));
+      }
+    }
+    const bool worse = result.verdict == Verdict::kRegressed;
+    if (over_own_limit(result) || (worse && options_.reason.empty())) {
+      result.change = "refused";
+      suggest_record(launcher_->settings(), pending.builder.runner().test(), result);
+      return;
+    }
+    Baseline baseline = pending.builder.build();
+    baseline.reason = options_.reason;
+    const auto path = store.save(baseline, is_local(store));
+    launcher_->say("Wrote " + path.string());
+    for (const std::string& warning : pending.builder.warnings()) {
+      launcher_->say("Warning: " + result.name + ": " + warning);
+      result.notes.push_back(warning);
+    }
+    result.change = replaces ? "updated" : "added";
+    result.verdict = result.verdict == Verdict::kImproved ? Verdict::kImproved : Verdict::kPass;
+    result.record.clear();
+  }
+
+  Launcher* launcher_;
+  RecordOptions options_;
+  Stores stores_;
+  std::list<Pending> pending_;
+  CasesByTest seen_;
+};
+
+}  // namespace
+
+std::vector<CaseResult> record(Launcher& launcher,
+                               const std::vector<std::filesystem::path>& binaries,
+                               const RecordOptions& options) {
+  return Recorder(launcher, options).run(binaries);
+}
+
+}  // namespace perfgate

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "run/worker.h"
+#include "verdict/result.h"
+
+namespace perfgate {
+
+struct RecordOptions {
+  std::string reason;         ///< Accepts worse values, and is stored with them.
+  bool prune = false;         ///< Deletes the baselines of cases that no longer exist.
+  bool local = false;         ///< Writes to the ignored folder, even in a binding environment.
+  bool missing_only = false;  ///< Does not run a test that has stored times here.
+};
+
+/// Each result compares the case with what was stored before, and says what was done about it. One
+/// that is still `regressed` was refused.
+std::vector<CaseResult> record(Launcher& launcher,
+                               const std::vector<std::filesystem::path>& binaries,
+                               const RecordOptions& options);
+
+}  // namespace perfgate

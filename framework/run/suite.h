@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "baseline/store.h"
+#include "run/case_runner.h"
+
+namespace perfgate {
+
+/// The tests that the filter selects from some binaries.
+struct Suite {
+  std::vector<TestRef> tests;
+  std::map<std::filesystem::path, Hello> binaries;
+};
+
+/// Throws an Error if it selects nothing.
+Suite select_tests(const Launcher& launcher, const std::vector<std::filesystem::path>& binaries);
+
+/// Gathers the results of each test, and shows progress. Throws an Error if no test has a case.
+std::vector<CaseResult> run_tests(
+    const Launcher& launcher, const std::vector<TestRef>& tests,
+    const std::function<std::vector<CaseResult>(const TestRef&)>& run);
+
+/// Opens each baseline folder once.
+class Stores {
+ public:
+  explicit Stores(const Settings& settings) : settings_(&settings) {}
+
+  /// The store for a binary that introduced itself so.
+  const Store& open(const Hello& hello);
+
+ private:
+  const Settings* settings_;
+  std::map<std::pair<std::filesystem::path, std::string>, Store> stores_;
+};
+
+}  // namespace perfgate

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "io/error.h"
+#include "run/process.h"
+#include "run/protocol.h"
+#include "run/settings.h"
+
+namespace perfgate {
+
+/// A test binary that runs one test, and measures its cases on request. Any call may throw an
+/// Error, after which the worker is of no more use.
+class Worker {
+ public:
+  /// Returns once the binary has introduced itself, before any test has begun.
+  Worker(const std::filesystem::path& binary, const std::string& filter, const Settings& settings);
+
+  [[nodiscard]] const Hello& hello() const { return hello_; }
+  [[nodiscard]] const Process& process() const { return process_; }
+
+  /// Leaves the current case, if any, and runs on to the next. Empty at the end of the test.
+  std::optional<CaseInfo> advance(bool run_step);
+  /// Set once advance() has reached the end of a test that skipped itself.
+  [[nodiscard]] const std::optional<std::string>& skip_reason() const { return skip_reason_; }
+
+  Counts count() { return ask<Counts>(Count{}); }
+  Prepared prepare(const Prepare& request) { return ask<Prepared>(request); }
+  Timings sample(const SamplePlan& plan) { return ask<Timings>(plan); }
+  Profile profile() { return ask<Profile>(TakeProfile{}); }
+
+ private:
+  template <class Answer>
+  static Answer expect(Message message) {
+    if (const auto* const failure = std::get_if<Failure>(&message)) {
+      throw Error(failure->message);
+    }
+    if (!std::holds_alternative<Answer>(message)) {
+      throw Error("the test binary answered out of turn; does its main() run the tests twice?");
+    }
+    return std::get<Answer>(std::move(message));
+  }
+
+  template <class Answer>
+  Answer ask(const Message& request) {
+    process_.send(request);
+    return expect<Answer>(process_.receive(timeout_seconds_));
+  }
+
+  const Settings* settings_;
+  Process process_;
+  double timeout_seconds_;
+  Hello hello_;
+  std::optional<std::string> skip_reason_;
+};
+
+/// Starts workers. From the first one on, it keeps other jobs on this host off their device.
+class Launcher {
+ public:
+  /// `say` shows a line of progress.
+  Launcher(Settings settings, std::function<void(const std::string&)> say)
+      : settings_(std::move(settings)), say_(std::move(say)) {}
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  void say(const std::string& line) const { say_(line); }
+
+  /// Asks a binary for its environment and the tests that the filter selects. It runs none.
+  [[nodiscard]] Hello list(const std::filesystem::path& binary) const;
+  std::unique_ptr<Worker> start(const std::filesystem::path& binary, const std::string& test);
+
+ private:
+  Settings settings_;
+  std::function<void(const std::string&)> say_;
+  std::map<std::string, Descriptor> locks_;
+};
+
+}  // namespace perfgate

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+namespace perfgate {
+
+/// These need at least one value.
+double mean(const std::vector<double>& values);
+/// The mean of the middle half: as robust as a median against bursts, and steadier.
+double central_mean(std::vector<double> values);
+
+/// The sample variance; zero for fewer than two values.
+double variance(const std::vector<double>& values);
+/// The sampling variance of central_mean(), from the winsorised values.
+double central_mean_variance(std::vector<double> values);
+
+std::vector<double> logs(std::vector<double> values);
+double round_to_digits(double value, int significant_digits);
+
+}  // namespace perfgate

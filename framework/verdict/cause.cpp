@@ -1,0 +1,109 @@
+#include "verdict/cause.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/text.h"
+#include "trace/work.h"
+
+namespace perfgate {
+namespace {
+
+constexpr std::size_t kMaxListed = 5;
+
+/// Texts, each with a weight.
+using Ranked = std::vector<std::pair<double, std::string>>;
+
+std::vector<std::string> heaviest(Ranked items, const char* noun) {
+  std::ranges::stable_sort(items, std::greater{}, &Ranked::value_type::first);
+  std::vector<std::string> texts;
+  for (std::size_t index = 0; index < std::min(items.size(), kMaxListed); ++index) {
+    texts.push_back(items[index].second);
+  }
+  if (items.size() > kMaxListed) {
+    texts.push_back(cat("and ", items.size() - kMaxListed, " smaller ", noun));
+  }
+  return texts;
+}
+
+std::vector<std::string> operator_changes(const Trace& before, const Trace& now) {
+  std::map<std::string, Tally> changes = tally_operators(now);
+  for (const auto& [description, tally] : tally_operators(before)) {
+    changes[description].count -= tally.count;
+    changes[description].cost_each = tally.cost_each;
+  }
+  Ranked ranked;
+  for (const auto& [description, change] : changes) {
+    if (change.count != 0) {
+      ranked.emplace_back(std::abs(static_cast<double>(change.count)) * change.cost_each,
+                          cat(std::showpos, change.count, " ", description));
+    }
+  }
+  return heaviest(ranked, "changes");
+}
+
+std::string signed_bytes(std::int64_t bytes) {
+  return (bytes > 0 ? "+" : "") + format_bytes(static_cast<double>(bytes));
+}
+
+}  // namespace
+
+std::vector<std::string> explain_counts(const Baseline& before, const Counts& now) {
+  std::vector<std::string> lines = operator_changes(before.trace, now.trace);
+  if (lines.empty()) {
+    lines.emplace_back("the work is the same: no operator, shape or stride has changed");
+  }
+  const std::int64_t peak = now.memory.peak_bytes - before.memory.peak_bytes;
+  if (peak != 0) {
+    lines.push_back(signed_bytes(peak) + " at peak");
+  }
+  const std::int64_t held = now.memory.total_bytes - before.memory.total_bytes - peak;
+  if (now.memory.leak_bytes > before.memory.leak_bytes) {
+    lines.push_back(signed_bytes(now.memory.leak_bytes) + " is left alive by every step");
+  } else if (held != 0) {
+    lines.push_back(signed_bytes(held) + " held between steps");
+  }
+  std::ranges::move(explain_settings(before.settings, now.settings), std::back_inserter(lines));
+  return lines;
+}
+
+std::vector<std::string> explain_settings(const GlobalSettings& before, const GlobalSettings& now) {
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : now) {
+    const auto stored = before.find(name);
+    if (stored != before.end() && stored->second != value) {
+      lines.push_back(
+          cat("the setting ", name, " has changed from ", stored->second, " to ", value));
+    }
+  }
+  return lines;
+}
+
+std::vector<std::string> explain_time(const Profile& before, const Profile& now, double ratio) {
+  // All in units of the baseline's step, so that the machine's speed drops out.
+  Ranked ranked;
+  for (const auto& [name, share] : now) {
+    const auto stored = before.find(name);
+    const double was = stored == before.end() ? 0 : stored->second;
+    const double growth = share * ratio - was;
+    if (growth > 0.15 * (ratio - 1)) {
+      const std::string where = name == kOutsideOperators
+                                    ? "outside operators (plain C++, autograd or waiting)"
+                                    : "in " + name;
+      ranked.emplace_back(growth, cat("time grew ", where, ", by ", format_fixed(growth * 100, 0),
+                                      "% of the stored step"));
+    }
+  }
+  return ranked.empty() ? std::vector<std::string>{"time grew a little in many operators"}
+                        : heaviest(ranked, "increases");
+}
+
+std::string explain_overhead(const Metric& overhead, const Metric& time) {
+  const double own = *time.ratio;
+  const double twin = own * *overhead.baseline / overhead.current;
+  const bool twin_moved = std::abs(std::log(twin)) > std::abs(std::log(own));
+  return cat(twin_moved ? "the twin" : "this case", " moved most: this case's time changed by ",
+             format_change(own), ", and its twin's by ", format_change(twin));
+}
+
+}  // namespace perfgate

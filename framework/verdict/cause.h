@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "baseline/baseline.h"
+#include "measure/observation.h"
+#include "verdict/result.h"
+
+namespace perfgate {
+
+/// Sentences on what differs between a baseline and now: the work, the memory and the settings.
+std::vector<std::string> explain_counts(const Baseline& before, const Counts& now);
+
+std::vector<std::string> explain_settings(const GlobalSettings& before, const GlobalSettings& now);
+
+/// Sentences on which operators took up a slowdown of `ratio`.
+std::vector<std::string> explain_time(const Profile& before, const Profile& now, double ratio);
+
+/// Says whether a change in the overhead came from the case or from its twin.
+std::string explain_overhead(const Metric& overhead, const Metric& time);
+
+}  // namespace perfgate

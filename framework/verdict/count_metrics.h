@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "baseline/store.h"
+#include "measure/observation.h"
+#include "verdict/policy.h"
+#include "verdict/result.h"
+
+namespace perfgate {
+
+/// Judges memory and work. Each count is the least that any process saw, so a failure is one that
+/// all of them agree on.
+std::vector<Metric> judge_counts(const std::vector<Observation>& processes,
+                                 const References& references, const Policy& policy);
+
+}  // namespace perfgate

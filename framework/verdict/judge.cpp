@@ -1,0 +1,147 @@
+#include "verdict/judge.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/text.h"
+#include "verdict/cause.h"
+#include "verdict/control.h"
+#include "verdict/count_metrics.h"
+#include "verdict/time_metrics.h"
+
+namespace perfgate {
+namespace {
+
+void append(auto& items, const auto& more) { items.insert(items.end(), more.begin(), more.end()); }
+
+/// A stored time from another environment is shown, but decides nothing.
+Metric time_without_baseline(double step_ns, const References& references, const Policy& policy) {
+  Metric time{.name = metric::kTime, .unit = "ns", .advice = policy.advisory, .current = step_ns};
+  if (references.nearest) {
+    time.baseline = references.nearest->time.step_ns();
+    time.ratio = step_ns / *time.baseline;
+  }
+  return time;
+}
+
+std::optional<double> stored_overhead(const BaselinePtr& baseline) {
+  if (!baseline || !baseline->time.series_ns.contains(series::kTwin)) {
+    return std::nullopt;
+  }
+  return baseline->time.step_ns() / baseline->time.series_ns.at(series::kTwin);
+}
+
+void add_time(const Evidence& evidence, const References& references, const Policy& policy,
+              CaseResult& result) {
+  const std::vector<Timings> timings = evidence.timings();
+  if (timings.empty()) {
+    return;
+  }
+  result.step_ns = typical_ns(timings, series::kCase);
+  if (!evidence.base.empty()) {
+    result.control = "the base build";
+    append(result.metrics, judge_paired_time(timings, evidence.base, policy, evidence.last_look));
+  } else if (references.time) {
+    const Baseline& baseline = *references.time;
+    result.control =
+        describe_control(choose_control(timings, baseline.time, evidence.allow_replay));
+    append(result.metrics,
+           judge_time(timings, baseline, evidence.allow_replay, policy, evidence.last_look));
+  } else {
+    result.metrics.push_back(time_without_baseline(*result.step_ns, references, policy));
+  }
+  if (const auto overhead =
+          judge_overhead(timings, stored_overhead(references.time), policy, evidence.last_look)) {
+    result.metrics.push_back(*overhead);
+  }
+  result.launch_bound = timings.back().launch_bound;
+  if (result.launch_bound) {
+    result.notes.emplace_back(
+        "launch-bound: the GPU mostly waits for the host, so a slower kernel could go unseen; "
+        "use larger shapes");
+  }
+}
+
+bool regressed(const Metric* metric) {
+  return metric != nullptr && metric->verdict == Verdict::kRegressed && !metric->advice;
+}
+
+void add_twin(const Counts& counts, CaseResult& result) {
+  const Metric* const overhead = result.find(metric::kOverhead);
+  if (overhead == nullptr) {
+    return;
+  }
+  result.notes.push_back(
+      cat("takes ", format_fixed(overhead->current, 2), " times as long as its twin, and peaks at ",
+          format_bytes(static_cast<double>(counts.memory.peak_bytes)), " against ",
+          format_bytes(static_cast<double>(counts.twin_peak_bytes.value_or(0)))));
+  const Metric& time = *result.find(metric::kTime);
+  if (overhead->baseline && time.threshold &&
+      (regressed(overhead) ||
+       std::abs(std::log(overhead->current / *overhead->baseline)) > 2 * *time.threshold)) {
+    (regressed(overhead) ? result.cause : result.notes)
+        .push_back(explain_overhead(*overhead, time));
+  }
+}
+
+void add_cause(const Evidence& evidence, const References& references, CaseResult& result) {
+  const Counts& counts = evidence.processes.back().counts;
+  const Metric* slower = nullptr;
+  for (const char* name : {metric::kBackstop, metric::kHostTime, metric::kTime}) {
+    slower = regressed(result.find(name)) ? result.find(name) : slower;
+  }
+  const BaselinePtr& counted = references.memory ? references.memory : references.counts;
+  if (const BaselinePtr& before = slower != nullptr ? references.time : counted) {
+    append(result.cause, explain_counts(*before, counts));
+  }
+  if (slower == nullptr) {
+    return;
+  }
+  if (slower->name == metric::kBackstop) {
+    result.cause.emplace_back(
+        "the replay of the stored operators slowed too: look for a replaced kernel, library or "
+        "allocator");
+  }
+  if (!evidence.profile.empty()) {
+    append(result.cause, explain_time(references.time->profile, evidence.profile, *slower->ratio));
+  }
+}
+
+}  // namespace
+
+std::vector<Timings> Evidence::timings() const {
+  std::vector<Timings> timed;
+  for (const Observation& process : processes) {
+    if (!process.timings.rounds.empty()) {
+      timed.push_back(process.timings);
+    }
+  }
+  return timed;
+}
+
+Judgement judge(const Evidence& evidence, const References& references, const Policy& policy) {
+  CaseResult result;
+  result.processes = std::ssize(evidence.processes);
+  result.has_baseline = references.time != nullptr;
+  add_time(evidence, references, policy, result);
+  const bool time_is_open = std::ranges::any_of(result.metrics, [](const Metric& metric) {
+    return metric.verdict == Verdict::kInconclusive && !metric.advice;
+  });
+  const bool time_regressed = overall_verdict(result.metrics) == Verdict::kRegressed;
+  append(result.metrics, judge_counts(evidence.processes, references, policy));
+  result.verdict = overall_verdict(result.metrics);
+  if (result.verdict == Verdict::kRegressed) {
+    add_cause(evidence, references, result);
+  }
+  add_twin(evidence.processes.back().counts, result);
+
+  // A count fails only once a second process has seen it. The third then gives time its first
+  // look, but a case that has already failed is not measured at length.
+  bool settled = !time_is_open || time_regressed;
+  if (result.verdict == Verdict::kRegressed && !time_regressed) {
+    settled = result.processes >= (time_is_open ? 3 : 2);
+  }
+  return {std::move(result), settled || evidence.last_look};
+}
+
+}  // namespace perfgate

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfgate {
+
+/// In order of precedence: a case takes the first that any of its metrics has.
+enum class Verdict : std::uint8_t {
+  kError,
+  kRegressed,
+  kInconclusive,
+  kNoBaseline,
+  kImproved,
+  kPass,
+  kSkipped,
+};
+std::string to_text(Verdict verdict);
+void from_text(std::string_view text, Verdict& verdict);
+
+/// The names of the metrics, as results store them.
+namespace metric {
+inline constexpr const char* kTime = "time";
+inline constexpr const char* kHostTime = "host_time";
+inline constexpr const char* kBackstop = "backstop";
+inline constexpr const char* kOverhead = "overhead";
+inline constexpr const char* kPeakMemory = "peak_memory";
+inline constexpr const char* kTotalMemory = "total_memory";
+inline constexpr const char* kFirstCallMemory = "first_call_memory";
+inline constexpr const char* kOutputMemory = "output_memory";
+inline constexpr const char* kAllocations = "allocations";
+inline constexpr const char* kLeak = "leak";
+inline constexpr const char* kOperators = "operators";
+inline constexpr const char* kFlops = "flops";
+inline constexpr const char* kBytesMoved = "bytes_moved";
+}  // namespace metric
+
+struct Metric {
+  std::string name{};
+  std::string unit{};  ///< "ns", "bytes", "count", or "times" for a multiple of the twin's time.
+  Verdict verdict = Verdict::kNoBaseline;
+  bool advice = false;  ///< Shown, but no part of the case's verdict.
+  std::optional<double> baseline{};
+  /// A time is scaled to the machine as it was when the baseline was recorded.
+  double current = 0;
+  std::optional<double> ratio{};
+  /// The interval on `ratio`; for the overhead, on `current`.
+  std::optional<double> low{};
+  std::optional<double> high{};
+  std::optional<double> threshold{};  ///< A fraction: 0.1 for 10%.
+  std::optional<double> limit{};      ///< A bound on `current` itself.
+  /// The smallest slowdown that these measurements would have caught 80% of the time.
+  std::optional<double> detectable{};
+
+  static void fields(auto& self, auto& field) {
+    field("name", self.name);
+    field("unit", self.unit);
+    field("verdict", self.verdict);
+    field.sparse("advice", self.advice);
+    field("baseline", self.baseline);
+    field("current", self.current);
+    field("ratio", self.ratio);
+    field("low", self.low);
+    field("high", self.high);
+    field("threshold", self.threshold);
+    field("limit", self.limit);
+    field("detectable", self.detectable);
+  }
+};
+
+/// How often the gate got a case right under `perfgate calibrate`.
+struct Calibration {
+  std::int64_t runs = 0;
+  std::int64_t false_alarms = 0;
+  std::int64_t inconclusive = 0;
+  std::int64_t caught = 0;  ///< Of the runs with a threshold-sized slowdown.
+  double slowdown = 0;
+  double detectable = 0;
+
+  static void fields(auto& self, auto& field) {
+    field("runs", self.runs);
+    field("false_alarms", self.false_alarms);
+    field("inconclusive", self.inconclusive);
+    field("caught", self.caught);
+    field("slowdown", self.slowdown);
+    field("detectable", self.detectable);
+  }
+};
+
+struct CaseResult {
+  std::string name{};
+  Verdict verdict = Verdict::kError;
+  std::string test{};
+  std::string binary{};
+  std::string environment{};  ///< Its key.
+  bool strict = false;
+  bool has_baseline = false;
+  std::string message{};  ///< The error, or the reason for a skip.
+  /// From `record`: added, updated, unchanged, refused or pruned. From `compare`: new or removed.
+  std::string change{};
+  std::string advisory{};
+  std::string control{};
+  bool launch_bound = false;  ///< The GPU mostly waited for the host.
+  double seconds = 0;
+  std::int64_t processes = 0;
+  std::optional<double> step_ns{};  ///< As the clock read it today.
+  std::vector<Metric> metrics{};
+  std::vector<std::string> cause{};
+  std::vector<std::string> notes{};
+  std::string reproduce{};  ///< Shell commands.
+  std::string record{};
+  std::optional<Calibration> calibration{};
+
+  [[nodiscard]] const Metric* find(std::string_view metric_name) const;
+
+  static void fields(auto& self, auto& field) {
+    field("name", self.name);
+    field("verdict", self.verdict);
+    field("test", self.test);
+    field("binary", self.binary);
+    field("environment", self.environment);
+    field("strict", self.strict);
+    field("has_baseline", self.has_baseline);
+    field.sparse("message", self.message);
+    field.sparse("change", self.change);
+    field.sparse("advisory", self.advisory);
+    field.sparse("control", self.control);
+    field.sparse("launch_bound", self.launch_bound);
+    field("seconds", self.seconds);
+    field("processes", self.processes);
+    field("step_ns", self.step_ns);
+    field("metrics", self.metrics);
+    field("cause", self.cause);
+    field("notes", self.notes);
+    field.sparse("reproduce", self.reproduce);
+    field.sparse("record", self.record);
+    field("calibration", self.calibration);
+  }
+};
+
+/// The first verdict that any gating metric has.
+Verdict overall_verdict(const std::vector<Metric>& metrics);
+
+/// Whether it failed a limit in its own options, which no new baseline would change.
+bool over_own_limit(const CaseResult& result);
+
+inline constexpr int kExitPassed = 0;
+inline constexpr int kExitRegressed = 1;
+inline constexpr int kExitError = 2;
+inline constexpr int kExitUndecided = 3;  ///< Only when strict.
+
+int exit_code(const CaseResult& result);
+/// 2 beats 1, which beats 3.
+int exit_code(const std::vector<CaseResult>& results);
+/// Whether a test runner should show the case as skipped: it did not fail, nor was it cleared.
+bool counts_as_skipped(const CaseResult& result);
+
+}  // namespace perfgate
