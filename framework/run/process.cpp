@@ -24,6 +24,7 @@ namespace {
 constexpr std::size_t kTailBytes = 2000;
 constexpr std::size_t kTailLines = 12;
 constexpr int kExecFailed = 127;
+constexpr int kPollMilliseconds = 500;
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -117,18 +118,22 @@ Message Process::receive(double timeout_seconds) {
     if (auto message = channel_->take()) {
       return *std::move(message);
     }
-    if (!wait_for_socket(deadline)) {
+    // A child of the worker may hold the socket open, so its closing is not the only sign.
+    const bool ended = has_exited();
+    if (poll_for(ended ? 0 : kPollMilliseconds, channel_->descriptor()) ? !channel_->read_more()
+                                                                        : ended) {
+      await_exit(deadline);
+      fail(describe_exit(reap()) + " and gave no result");
+    }
+    if (steady_seconds() > deadline) {
       fail(cat("hung: no answer within ", timeout_seconds,
                " s (raise Options::timeout_seconds or --timeout if it is only slow)"));
-    }
-    if (!channel_->read_more()) {
-      fail(describe_exit(reap()) + " and gave no result");
     }
   }
 }
 
 void Process::wait_for_exit(double timeout_seconds) {
-  if (!wait_for_socket(steady_seconds() + timeout_seconds)) {
+  if (!await_exit(steady_seconds() + timeout_seconds)) {
     fail("hung after its test had ended");
   }
   if (const int status = reap(); status != 0) {
@@ -152,19 +157,25 @@ void Process::pin_to_core(std::size_t n) const {
   }
 }
 
-bool Process::wait_for_socket(double deadline) {
-  while (steady_seconds() < deadline) {
-    std::array<pollfd, 2> events{{{channel_->descriptor(), POLLIN, 0}, {output_.get(), POLLIN, 0}}};
-    const double wait_ms = std::clamp((deadline - steady_seconds()) * 1000, 1.0, 60000.0);
-    poll(events.data(), events.size(), static_cast<int>(wait_ms));
-    if (events[1].revents != 0) {
-      read_output();
-    }
-    if (events[0].revents != 0) {
-      return true;
-    }
+bool Process::poll_for(int milliseconds, int descriptor) {
+  std::array<pollfd, 2> events{{{descriptor, POLLIN, 0}, {output_.get(), POLLIN, 0}}};
+  poll(events.data(), events.size(), milliseconds);
+  if (events[1].revents != 0) {
+    read_output();
   }
-  return false;
+  return events[0].revents != 0;
+}
+
+bool Process::has_exited() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+bool Process::await_exit(double deadline) {
+  while (!has_exited() && steady_seconds() < deadline) {
+    poll_for(2, -1);
+  }
+  return has_exited();
 }
 
 void Process::read_output() {
@@ -180,7 +191,7 @@ void Process::read_output() {
 int Process::reap() {
   int status = 0;
   if (pid_ > 0) {
-    kill(-pid_, SIGKILL);  // A process that is already exiting keeps its own status.
+    kill(-pid_, SIGKILL);
     while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
     }
     pid_ = -1;

@@ -33,8 +33,11 @@ class Process {
   void pin_to_core(std::size_t n) const;
 
  private:
-  /// False at the deadline, true when the socket has something to read.
-  bool wait_for_socket(double deadline);
+  /// Drains the output meanwhile. True if `descriptor` has something to read.
+  bool poll_for(int milliseconds, int descriptor);
+  [[nodiscard]] bool has_exited() const;
+  /// False at the deadline.
+  bool await_exit(double deadline);
   void read_output();
   /// Kills what is left, and gives the wait status.
   int reap();
