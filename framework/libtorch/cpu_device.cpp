@@ -7,6 +7,7 @@
 #include <atomic>
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
 #include "io/text.h"
 #include "measure/host.h"
@@ -14,6 +15,12 @@
 namespace perfgate {
 namespace {
 
+constexpr std::size_t kLeastPooledBytes = 16384;
+constexpr std::size_t kIdleAllowanceBytes = std::size_t{256} << 20;
+
+/// Either counts blocks or, while timing, reuses large ones as CUDA's allocator does. glibc would
+/// move an aligned block about the heap from step to step, with page faults and cold caches that
+/// differ between a case and its replay.
 class CountingAllocator : public c10::Allocator {
  public:
   /// Never destroyed: tensors in static objects are freed after main() returns.
@@ -23,17 +30,20 @@ class CountingAllocator : public c10::Allocator {
   }
 
   c10::DataPtr allocate(std::size_t bytes) override {
-    c10::DataPtr block = inner_->allocate(bytes);
-    if (!counting_.load(std::memory_order_relaxed) || block.get() == nullptr) {
-      return block;
+    const bool counted = counting_.load(std::memory_order_relaxed);
+    if (bytes < (counted ? 1 : kLeastPooledBytes)) {
+      return inner_->allocate(bytes);
     }
+    const std::scoped_lock lock(mutex_);
+    c10::DataPtr block = counted ? inner_->allocate(bytes) : take_from_pool(bytes);
     void* const data = block.get();
     const c10::Device device = block.device();
-    const std::scoped_lock lock(mutex_);
-    blocks_.emplace(data, Block{std::move(block), static_cast<std::int64_t>(bytes)});
-    state_.live_bytes += static_cast<std::int64_t>(bytes);
-    state_.peak_bytes = std::max(state_.peak_bytes, state_.live_bytes);
-    ++state_.allocations;
+    blocks_.emplace(data, Block{std::move(block), bytes, counted});
+    if (counted) {
+      state_.live_bytes += static_cast<std::int64_t>(bytes);
+      state_.peak_bytes = std::max(state_.peak_bytes, state_.live_bytes);
+      ++state_.allocations;
+    }
     return {data, data, &release, device};
   }
 
@@ -59,7 +69,8 @@ class CountingAllocator : public c10::Allocator {
  private:
   struct Block {
     c10::DataPtr owner;
-    std::int64_t bytes;
+    std::size_t bytes;
+    bool counted;
   };
 
   CountingAllocator() { c10::SetCPUAllocator(this, UINT8_MAX); }
@@ -67,17 +78,38 @@ class CountingAllocator : public c10::Allocator {
   static void release(void* data) {
     CountingAllocator& self = instance();
     const std::scoped_lock lock(self.mutex_);
-    if (const auto counted = self.blocks_.extract(data)) {
-      self.state_.live_bytes -= counted.mapped().bytes;
-    } else {
+    const auto entry = self.blocks_.extract(data);
+    if (!entry) {
       self.inner_->raw_deallocate(data);
+    } else if (Block& block = entry.mapped(); block.counted) {
+      self.state_.live_bytes -= static_cast<std::int64_t>(block.bytes);
+    } else {
+      self.idle_bytes_ += block.bytes;
+      self.pool_[block.bytes].push_back(std::move(block.owner));
     }
+  }
+
+  c10::DataPtr take_from_pool(std::size_t bytes) {
+    if (const auto idle = pool_.find(bytes); idle != pool_.end() && !idle->second.empty()) {
+      c10::DataPtr block = std::move(idle->second.back());
+      idle->second.pop_back();
+      idle_bytes_ -= bytes;
+      return block;
+    }
+    // Sizes that never repeat must not pile up.
+    if (idle_bytes_ > kIdleAllowanceBytes + static_cast<std::size_t>(state_.peak_bytes)) {
+      pool_.clear();
+      idle_bytes_ = 0;
+    }
+    return inner_->allocate(bytes);
   }
 
   c10::Allocator* inner_ = c10::GetCPUAllocator();
   std::atomic<bool> counting_ = false;
   std::mutex mutex_;
   std::unordered_map<void*, Block> blocks_;
+  std::unordered_map<std::size_t, std::vector<c10::DataPtr>> pool_;
+  std::size_t idle_bytes_ = 0;
   MemoryState state_;
 };
 

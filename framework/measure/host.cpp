@@ -44,7 +44,7 @@ void apply_allocator_policy() {
 }
 
 std::string describe_allocator() {
-  std::string description = "glibc, no mmap, no trim";
+  std::string description = "pooled tensors; glibc with no mmap and no trim";
   const std::string preloaded = environment_variable("LD_PRELOAD");
   for (const std::string_view library : split(preloaded, ':')) {
     if (library.find("alloc") != std::string_view::npos) {
