@@ -12,11 +12,15 @@ void validate_control(const Control& control, const TimeBaseline& time) {
   if (control.ratios.size() < 2) {
     throw Error("a control needs the ratios of at least two processes");
   }
-  double total = 0;
-  for (const auto& [name, share] : control.shares) {
+  auto named = control.doubts;
+  named.insert(control.shares.begin(), control.shares.end());
+  for (const auto& [name, share] : named) {
     if (name == series::kCase || (name != kFixedShare && !time.series_ns.contains(name))) {
       throw Error("a control has a share of \"" + one_line(name) + "\", which is no control");
     }
+  }
+  double total = 0;
+  for (const auto& [name, share] : control.shares) {
     total += share;
   }
   if (std::abs(total - 1) > 0.01) {

@@ -21,12 +21,15 @@ inline constexpr const char* kFixedShare = "fixed";
 /// Predicts the case's time on today's machine: each share of the stored time is scaled by how its
 /// series' time has changed.
 struct Control {
-  std::map<std::string, double> shares;
+  std::map<std::string, double> shares{};
+  /// How far each share may be off. It widens the interval when the series move apart.
+  std::map<std::string, double> doubts{};
   /// The case's time over the prediction, in each recorded process.
-  std::vector<double> ratios;
+  std::vector<double> ratios{};
 
   static void fields(auto& self, auto& field) {
     field("shares", self.shares, Rule::kPositive);
+    field.sparse("doubts", self.doubts, Rule::kPositive);
     field("ratios", self.ratios, Rule::kPositive);
   }
 };

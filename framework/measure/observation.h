@@ -55,7 +55,11 @@ namespace series {
 inline constexpr const char* kCase = "case";
 inline constexpr const char* kReplay = "replay";
 inline constexpr const char* kTwin = "twin";
-inline constexpr std::array<const char*, 4> kProbes{"latency", "arithmetic", "memory", "overhead"};
+inline constexpr const char* kLatency = "latency";
+inline constexpr const char* kArithmetic = "arithmetic";
+inline constexpr const char* kMemory = "memory";
+inline constexpr const char* kOverhead = "overhead";
+inline constexpr std::array kProbes{kLatency, kArithmetic, kMemory, kOverhead};
 }  // namespace series
 
 /// Nanoseconds per iteration, by series and then by round. All series have the same length.

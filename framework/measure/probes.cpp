@@ -82,11 +82,10 @@ class OverheadProbe {
 }  // namespace
 
 std::map<std::string, Subject> make_probes() {
-  const auto& [latency_name, arithmetic_name, memory_name, overhead_name] = series::kProbes;
-  return {{latency_name, {.loop = latency, .probe = true}},
-          {arithmetic_name, {.loop = arithmetic, .probe = true}},
-          {memory_name, {.loop = MemoryProbe(), .probe = true}},
-          {overhead_name, {.loop = OverheadProbe(), .probe = true}}};
+  return {{series::kLatency, {.loop = latency, .probe = true}},
+          {series::kArithmetic, {.loop = arithmetic, .probe = true}},
+          {series::kMemory, {.loop = MemoryProbe(), .probe = true}},
+          {series::kOverhead, {.loop = OverheadProbe(), .probe = true}}};
 }
 
 }  // namespace perfgate

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "io/text.h"
 #include "stats/summary.h"
@@ -17,6 +16,14 @@ constexpr int kStoredDigits = 4;
 constexpr int kShareParts = 10;
 /// The fit sees blocks of rounds: single rounds are so noisy that the quietest series would win.
 constexpr std::ptrdiff_t kBlocksPerProcess = 3;
+/// A mix is plausible if it leaves at most this many times the variance that the best one does.
+constexpr double kPlausibleSpread = 1.3;
+/// No share outside the replay is known better than the steps it was tried in allow.
+constexpr double kLeastDoubt = 0.03;
+/// A case follows a change in its control's speed only to within this part of the change.
+constexpr double kDriftPerChange = 0.04;
+/// The backstop allows that a case may depend on memory by this much more than was fitted.
+constexpr double kBackstopMemoryShare = 0.3;
 
 std::vector<double> predict(const Rounds& rounds, const TimeBaseline& time, const Shares& shares) {
   std::vector<double> predicted(rounds.at(series::kCase).size());
@@ -61,32 +68,63 @@ void for_each_mix(Shares shares, std::vector<std::string> names, int parts, doub
   }
 }
 
-/// The replay keeps `replay_share`; what is left goes where it leaves the least unexplained.
-Control fit_control(const std::vector<Rounds>& processes, const TimeBaseline& time,
-                    std::vector<std::string> candidates, double replay_share) {
+/// The mixes that follow the case about as well as the best one does. The replay keeps at least
+/// `replay_share`.
+std::vector<Shares> plausible_mixes(const std::vector<Rounds>& processes, const TimeBaseline& time,
+                                    const Shares& prior, double replay_share) {
   Shares start;
-  if (replay_share > 0) {
-    start[series::kReplay] = replay_share;
-    candidates.emplace_back(series::kReplay);
+  std::vector<std::string> names;
+  for (const auto& [name, share] : prior) {
+    names.push_back(name);
+    start[name] = name == series::kReplay ? replay_share : 0;
   }
   const Rounds blocks = in_blocks(processes);
-  Control control;
-  double least = std::numeric_limits<double>::infinity();
-  for_each_mix(start, candidates, kShareParts, (1 - replay_share) / kShareParts,
+  std::multimap<double, Shares> by_spread;
+  for_each_mix(start, names, kShareParts, (1 - replay_share) / kShareParts,
                [&](const Shares& shares) {
                  std::vector<double> residuals = predict(blocks, time, shares);
                  for (std::size_t block = 0; block < residuals.size(); ++block) {
                    residuals[block] = std::log(blocks.at(series::kCase)[block] / residuals[block]);
                  }
-                 if (const double spread = variance(residuals); spread < least) {
-                   least = spread;
-                   control.shares = shares;
-                 }
+                 by_spread.emplace(variance(residuals), shares);
                });
-  std::erase_if(control.shares, [](const auto& entry) { return entry.second < 1e-4; });
-  for (auto& [name, share] : control.shares) {
-    share = round_to_digits(share, kStoredDigits);
+  std::vector<Shares> mixes;
+  const auto end = by_spread.upper_bound(by_spread.begin()->first * kPlausibleSpread + 1e-12);
+  std::transform(by_spread.begin(), end, std::back_inserter(mixes),
+                 [](const auto& entry) { return entry.second; });
+  return mixes;
+}
+
+Shares rounded(Shares shares) {
+  std::erase_if(shares, [](const auto& entry) { return entry.second < 1e-3; });
+  for (auto& [name, share] : shares) {
+    share = round_to_digits(share, 3);
   }
+  return shares;
+}
+
+/// A quiet recording cannot tell the mixes apart, so it takes the plausible one nearest to `prior`,
+/// and remembers how far the others lie from that.
+Control fit_control(const std::vector<Rounds>& processes, const TimeBaseline& time,
+                    const Shares& prior, double replay_share) {
+  const std::vector<Shares> mixes = plausible_mixes(processes, time, prior, replay_share);
+  const Shares chosen = std::ranges::min(mixes, {}, [&](const Shares& mix) {
+    double distance = 0;
+    for (const auto& [name, share] : mix) {
+      distance += std::pow(share - prior.at(name), 2);
+    }
+    return distance;
+  });
+  Shares doubts;
+  for (const auto& [name, share] : chosen) {
+    double squares = 0;
+    for (const Shares& mix : mixes) {
+      squares += std::pow(mix.at(name) - share, 2);
+    }
+    doubts[name] = std::max(std::sqrt(squares / static_cast<double>(mixes.size())),
+                            kLeastDoubt * (1 - replay_share));
+  }
+  Control control{.shares = rounded(chosen), .doubts = rounded(doubts), .ratios = {}};
   for (const Rounds& rounds : processes) {
     const double ratio = std::exp(read_against(rounds, time, control).log_ratio);
     control.ratios.push_back(round_to_digits(ratio, kStoredDigits));
@@ -106,15 +144,21 @@ TimeBaseline fit_time_baseline(const std::vector<Rounds>& processes, bool on_gpu
     }
     time.series_ns[name] = round_to_digits(central_mean(typical), kStoredDigits);
   }
-  std::vector<std::string> candidates(series::kProbes.begin(), series::kProbes.end());
+  // Most code is expected to be a blend of the processor's probes, or else just like its replay.
+  Shares prior{{series::kLatency, 0.3},
+               {series::kArithmetic, 0.3},
+               {series::kOverhead, 0.3},
+               {series::kMemory, 0.1}};
   if (on_gpu) {
-    candidates.emplace_back(kFixedShare);
+    prior[kFixedShare] = 10;  // Far outweighs the others.
   }
-  time.probes = fit_control(processes, time, candidates, 0);
+  time.probes = fit_control(processes, time, prior, 0);
   if (const auto replay = time.series_ns.find(series::kReplay); replay != time.series_ns.end()) {
+    prior = {
+        {series::kReplay, 1}, {series::kLatency, 0}, {series::kOverhead, 0}, {series::kMemory, 0}};
     // The replay does this much of the case's own work, however quiet the recording was.
     time.replay =
-        fit_control(processes, time, candidates, std::min(1.0, replay->second / time.step_ns()));
+        fit_control(processes, time, prior, std::min(1.0, replay->second / time.step_ns()));
   }
   return time;
 }
@@ -122,15 +166,28 @@ TimeBaseline fit_time_baseline(const std::vector<Rounds>& processes, bool on_gpu
 Reading read_against(const Rounds& rounds, const TimeBaseline& time, const Control& control) {
   const std::vector<double> predicted = predict(rounds, time, control.shares);
   Reading reading = read_pair(rounds.at(series::kCase), predicted);
-  reading.disturbance = std::abs(std::log(central_mean(predicted) / time.step_ns()));
+  const double control_change = std::log(central_mean(predicted) / time.step_ns());
+  double squares = std::pow(kDriftPerChange * control_change, 2);
+  for (const auto& [name, doubt] : control.doubts) {
+    const double change =
+        name == kFixedShare ? 0 : std::log(central_mean(rounds.at(name)) / time.series_ns.at(name));
+    squares += std::pow(doubt * (change - control_change), 2);
+  }
+  reading.drift = std::sqrt(squares);
   return reading;
 }
 
 Reading read_backstop(const Rounds& rounds, const TimeBaseline& time) {
-  Reading least{.log_ratio = std::numeric_limits<double>::infinity()};
-  for (const char* probe : series::kProbes) {
-    const Reading reading = read_against(rounds, time, {.shares = {{probe, 1}}, .ratios = {}});
-    least = reading.log_ratio < least.log_ratio ? reading : least;
+  Reading least = read_against(rounds, time, time.probes);
+  const auto fitted = time.probes.shares.find(series::kMemory);
+  const double most_memory = std::min(
+      1.0, kBackstopMemoryShare + (fitted == time.probes.shares.end() ? 0 : fitted->second));
+  for (const char* probe : {series::kLatency, series::kArithmetic, series::kOverhead}) {
+    for (const double memory : {0.0, most_memory}) {
+      Control mix;
+      mix.shares = {{probe, 1 - memory}, {series::kMemory, memory}};
+      least.log_ratio = std::min(least.log_ratio, read_against(rounds, time, mix).log_ratio);
+    }
   }
   return least;
 }

@@ -17,53 +17,57 @@ constexpr std::array<std::int64_t, 4> kLooks{3, 6, 12, 24};
 constexpr double kMissRate = 0.01;
 constexpr double kDetectablePower = 0.8;
 
-/// Error that all of today's processes share, so that it never averages out: a floor, and a part
-/// of however far the machine is from the speed it was recorded at.
-constexpr double kDriftFloor = 0.004;
-constexpr double kDriftPerDisturbance = 0.03;
+/// The least error that all of today's processes are taken to share.
+constexpr double kDriftFloor = 0.003;
 
 /// The expected spread between processes counts as this many degrees of freedom against the spread
 /// seen today.
 constexpr double kPriorWeight = 3;
-constexpr double kPairedPriorSpread = 0.02;
+constexpr double kPairedPriorSpread = 0.015;
 
 double square(double value) { return value * value; }
 
-std::vector<double> column(const std::vector<Reading>& readings, double Reading::*member) {
-  std::vector<double> values(readings.size());
-  std::ranges::transform(readings, values.begin(), member);
-  return values;
-}
-
 struct VariancePart {
-  double variance;
-  double degrees_of_freedom;
+  double variance = 0;
+  double degrees_of_freedom = 1;
 };
 
-/// The variance of the readings' mean, given the variance expected of one.
-VariancePart variance_of_mean(const std::vector<Reading>& readings, VariancePart expected) {
-  const auto count = static_cast<double>(readings.size());
-  const double prior =
-      std::max(expected.variance, mean(column(readings, &Reading::sampling_variance)));
-  const double seen = variance(column(readings, &Reading::log_ratio));
-  const double blended = (kPriorWeight * prior + (count - 1) * seen) / (kPriorWeight + count - 1);
-  return {blended / count, expected.degrees_of_freedom + count - 1};
-}
-
-/// Adds up independent errors, with Welch-Satterthwaite degrees of freedom.
-Estimate combine(const std::vector<Reading>& readings, double centre,
-                 const std::vector<VariancePart>& parts) {
-  double total = square(kDriftFloor) +
-                 square(kDriftPerDisturbance * mean(column(readings, &Reading::disturbance)));
-  double uncertainty = 0;
-  for (const VariancePart& part : parts) {
-    total += part.variance;
-    uncertainty += square(part.variance) / part.degrees_of_freedom;
+/// The readings' mean less `centre`. `expected` is the variance of one undisturbed process, and
+/// `centre_error` that of the centre.
+Estimate weigh(const std::vector<Reading>& readings, VariancePart expected, double centre,
+               VariancePart centre_error) {
+  // A process that was noisy, or far from the recorded conditions, counts for less.
+  const auto weight_of = [&](const Reading& reading) {
+    return 1 / (std::max({expected.variance, reading.sampling_variance, square(kDriftFloor)}) +
+                square(reading.drift));
+  };
+  double weights = 0;
+  double level = 0;
+  double drift = 0;
+  for (const Reading& reading : readings) {
+    weights += weight_of(reading);
+    level += weight_of(reading) * reading.log_ratio;
+    drift += weight_of(reading) * reading.drift;
   }
-  constexpr double kMaxDegrees = 1000;
-  return {.value = mean(column(readings, &Reading::log_ratio)) - centre,
+  level /= weights;
+  drift /= weights;
+
+  // The weights say how far the readings should scatter. Their real scatter corrects that.
+  const auto count = static_cast<double>(readings.size());
+  double scatter = 0;
+  for (const Reading& reading : readings) {
+    scatter += weight_of(reading) * square(reading.log_ratio - level);
+  }
+  const double scale = (kPriorWeight + scatter) / (kPriorWeight + count - 1);
+  const VariancePart own{scale / weights, expected.degrees_of_freedom + count - 1};
+
+  const double total = own.variance + centre_error.variance + square(kDriftFloor) + square(drift);
+  const double uncertainty = square(own.variance) / own.degrees_of_freedom +
+                             square(centre_error.variance) / centre_error.degrees_of_freedom;
+  constexpr double kMaxDegrees = 1000;  // They are Welch and Satterthwaite's.
+  return {.value = level - centre,
           .standard_error = std::sqrt(total),
-          .degrees_of_freedom = square(total) / std::max(uncertainty, square(total) / kMaxDegrees),
+          .degrees_of_freedom = std::min(square(total) / uncertainty, kMaxDegrees),
           .processes = std::ssize(readings)};
 }
 
@@ -95,13 +99,11 @@ Estimate estimate_change(const std::vector<Reading>& readings,
                          const std::vector<double>& baseline) {
   const auto recorded = static_cast<double>(baseline.size());
   const VariancePart spread{variance(baseline), recorded - 1};
-  return combine(readings, mean(baseline),
-                 {variance_of_mean(readings, spread), {spread.variance / recorded, recorded - 1}});
+  return weigh(readings, spread, mean(baseline), {spread.variance / recorded, recorded - 1});
 }
 
 Estimate estimate_paired(const std::vector<Reading>& readings) {
-  return combine(readings, 0,
-                 {variance_of_mean(readings, {square(kPairedPriorSpread), kPriorWeight})});
+  return weigh(readings, {square(kPairedPriorSpread), kPriorWeight}, 0, {});
 }
 
 std::int64_t max_processes(bool strict) { return kLooks[kLooks.size() - (strict ? 1 : 2)]; }

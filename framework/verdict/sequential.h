@@ -13,8 +13,9 @@ namespace perfgate {
 struct Reading {
   double log_ratio = 0;
   double sampling_variance = 0;  ///< From the spread of its own rounds.
-  /// How far the control was from its stored speed, as an absolute logarithm.
-  double disturbance = 0;
+  /// The error that may come of the machine not being as it was when recorded. It is shared by
+  /// processes that meet the same conditions, so it does not average out.
+  double drift = 0;
 };
 
 /// A logarithm of a ratio, with its uncertainty.
