@@ -29,12 +29,16 @@ std::string describe_cpu() {
   const auto either = [&](const char* x86_key, const char* arm_key) {
     return facts[facts.contains(x86_key) ? x86_key : arm_key];
   };
-  const auto cache = [](int name) {
-    return format_bytes(static_cast<double>(std::max(sysconf(name), 0L)));
+  // sysconf() would do, but its answer for one CPU differs between versions of glibc.
+  const auto cache = [](int level) {
+    std::ifstream size(cat("/sys/devices/system/cpu/cpu0/cache/index", level, "/size"));
+    double kibibytes = 0;
+    size >> kibibytes;
+    return format_bytes(kibibytes * 1024);
   };
   return cat(either("model name", "CPU implementer"), ", family ",
              either("cpu family", "CPU architecture"), ", model ", either("model", "CPU part"),
-             ", L2 ", cache(_SC_LEVEL2_CACHE_SIZE), ", L3 ", cache(_SC_LEVEL3_CACHE_SIZE));
+             ", L2 ", cache(2), ", L3 ", cache(3));
 }
 
 void apply_allocator_policy() {
