@@ -15,7 +15,10 @@ void validate_control(const Control& control, const TimeBaseline& time) {
   auto named = control.doubts;
   named.insert(control.shares.begin(), control.shares.end());
   for (const auto& [name, share] : named) {
-    if (name == series::kCase || (name != kFixedShare && !time.series_ns.contains(name))) {
+    // The probes are the control where there is no replay, and a twin may be removed.
+    const bool usable = name != series::kCase && name != series::kTwin &&
+                        (name != series::kReplay || &control != &time.probes);
+    if (name != kFixedShare && !(usable && time.series_ns.contains(name))) {
       throw Error("a control has a share of \"" + one_line(name) + "\", which is no control");
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 #include <set>
 #include <tuple>
 
@@ -126,20 +127,20 @@ References Store::find(const CaseId& id) const {
   const Environment& here = environment_;
   // Committed counts outrank local ones, which may have been recorded from regressed code. A
   // local baseline with a reason stands with the committed ones, until a newer one is committed.
-  const bool own_is_committed = std::ranges::any_of(candidates, [&](const BaselinePtr& stored) {
-    return !stored->local && stored->environment == here;
-  });
   const auto authority = [&](const StoredBaseline& stored) {
     const bool own = stored.environment == here;
-    return std::tuple(own_is_committed && own && !stored.local,
-                      !stored.local || (own && !stored.reason.empty()), stored.recorded);
+    const bool reviewed = !stored.local || (own && !stored.reason.empty());
+    return std::tuple(own && !stored.local, reviewed, own && !reviewed, stored.recorded);
   };
   const auto nearness = [&](const StoredBaseline& stored) {
     const Environment& there = stored.environment;
-    const auto version = version_numbers(there.torch);
+    auto version = version_numbers(there.torch);
+    const bool earlier = version <= version_numbers(here.torch);
+    if (!earlier) {  // Among later versions, the lowest is the nearest.
+      std::ranges::transform(version, version.begin(), std::bit_not{});
+    }
     return std::tuple(there.cpu == here.cpu && there.gpu == here.gpu, there.kernels == here.kernels,
-                      there.build_type == here.build_type, version <= version_numbers(here.torch),
-                      version, authority(stored));
+                      there.build_type == here.build_type, earlier, version, authority(stored));
   };
   return {.time = best_of(candidates, here, Binding::kTime, authority),
           .memory = best_of(candidates, here, Binding::kMemory, authority),

@@ -58,12 +58,21 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes
 }
 
 void write_file_atomically(const std::filesystem::path& path, std::string_view text) {
-  std::error_code ignored;  // A folder that cannot be made is reported by open().
-  std::filesystem::create_directories(path.parent_path(), ignored);
-  const auto draft = path.parent_path() / cat(".perfgate-", std::random_device()(), ".tmp");
+  std::error_code ignored;  // What cannot be examined or made is reported by open().
+  const auto status = std::filesystem::status(path, ignored);
+  if (std::filesystem::is_other(status)) {  // Renaming would put a file in place of /dev/null.
+    const Descriptor stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!stream || !write_all(stream, text)) {
+      throw_errno(path.string() + ": cannot write");
+    }
+    return;
+  }
+  const auto target = std::filesystem::exists(status) ? std::filesystem::canonical(path) : path;
+  std::filesystem::create_directories(target.parent_path(), ignored);
+  const auto draft = target.parent_path() / cat(".perfgate-", std::random_device()(), ".tmp");
   const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file || !write_all(file, text) || fsync(file.get()) != 0 ||
-      rename(draft.c_str(), path.c_str()) != 0) {
+      rename(draft.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     unlink(draft.c_str());
     errno = cause;

@@ -35,7 +35,8 @@ class Descriptor {
 /// Refuses a file of more than `limit_bytes`, without reading the rest.
 std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes);
 
-/// After a crash at any point, the file is whole: either old or new. Makes missing folders.
+/// After a crash at any point, the file is whole: either old or new. Makes missing folders, and
+/// follows a link. A pipe or a device is written in place.
 void write_file_atomically(const std::filesystem::path& path, std::string_view text);
 
 /// Locks a file (made if missing) or a folder against other processes until the descriptor is

@@ -1,6 +1,7 @@
 #include "io/json_writer.h"
 
 #include <algorithm>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 namespace perfgate {
@@ -9,6 +10,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kLineWidth = 100;
+constexpr double kLargest = std::numeric_limits<double>::max();
 
 std::string flat(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -50,7 +52,8 @@ JsonValue JsonValue::object() { return JsonValue(std::make_shared<Json>(Json::ob
 JsonValue JsonValue::array() { return JsonValue(std::make_shared<Json>(Json::array())); }
 JsonValue::JsonValue(bool value) : value_(std::make_shared<Json>(value)) {}
 JsonValue::JsonValue(std::int64_t value) : value_(std::make_shared<Json>(value)) {}
-JsonValue::JsonValue(double value) : value_(std::make_shared<Json>(value)) {}
+JsonValue::JsonValue(double value)
+    : value_(std::make_shared<Json>(std::clamp(value, -kLargest, kLargest))) {}
 JsonValue::JsonValue(const std::string& value) : value_(std::make_shared<Json>(value)) {}
 
 void JsonValue::set(const std::string& key, const JsonValue& value) {

@@ -14,6 +14,7 @@ class JsonValue {
   static JsonValue array();
   explicit JsonValue(bool value);
   explicit JsonValue(std::int64_t value);
+  /// JSON has no infinity, so the largest number stands for it.
   explicit JsonValue(double value);
   explicit JsonValue(const std::string& value);
 

@@ -57,7 +57,8 @@ std::string format_count(double count) {
 }
 
 std::string format_change(double ratio) {
-  return (ratio >= 1 ? "+" : "") + format_fixed((ratio - 1) * 100, 1) + "%";
+  const std::string size = format_fixed(std::abs(ratio - 1) * 100, 1);
+  return (ratio < 1 && size != "0.0" ? "-" : "+") + size + "%";
 }
 
 std::string format_percent(double fraction) { return cat(std::round(fraction * 1e4) / 100, "%"); }
@@ -81,6 +82,12 @@ std::string one_line(std::string_view text) {
   std::string line(text);
   std::ranges::replace_if(
       line, [](unsigned char letter) { return letter < 32 || letter == 127; }, ' ');
+  // U+0080 to U+009F are controls too: one starts a new line, and one an escape sequence.
+  for (std::size_t at = 0; at + 1 < line.size(); ++at) {
+    if (line[at] == '\xC2' && (static_cast<unsigned char>(line[at + 1]) & 0xE0U) == 0x80U) {
+      line.replace(at, 2, "  ");
+    }
+  }
   return line;
 }
 

@@ -10,6 +10,17 @@
 #include "io/text.h"
 
 namespace perfgate {
+namespace {
+
+/// Autocast converts the arguments, and then calls the operator again with itself turned off.
+bool will_autocast(const c10::OperatorHandle& handle) {
+  constexpr std::array kKeys{c10::DispatchKey::AutocastCPU, c10::DispatchKey::AutocastCUDA};
+  return std::ranges::any_of(kKeys, [&](c10::DispatchKey key) {
+    return !c10::impl::tls_is_dispatch_key_excluded(key) && handle.hasKernelForDispatchKey(key);
+  });
+}
+
+}  // namespace
 
 OperatorKind classify_operator(const at::RecordFunction& call) {
   const auto name = call.operator_name();
@@ -25,7 +36,7 @@ OperatorKind classify_operator(const at::RecordFunction& call) {
       handle->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd) &&
       !handle->hasKernelForDispatchKey(c10::DispatchKey::CPU) &&
       !handle->hasKernelForDispatchKey(c10::DispatchKey::CUDA);
-  return composite ? OperatorKind::kTransparent : OperatorKind::kStock;
+  return composite || will_autocast(*handle) ? OperatorKind::kTransparent : OperatorKind::kStock;
 }
 
 std::string operator_name(const at::RecordFunction& call) {

@@ -175,8 +175,10 @@ class Replayer {
       return view(slot.tensors.front(), next_place);
     }
     const bool optional = slot.kind == Slot::Kind::kOptionalTensors;
-    c10::impl::GenericList list(optional ? c10::TypePtr(c10::OptionalType::ofTensor())
-                                         : c10::TypePtr(c10::TensorType::get()));
+    // LibTorch knows a list of optional tensors by the address of this very type.
+    c10::impl::GenericList list(optional
+                                    ? c10::TypePtr(c10::getTypePtr<std::optional<at::Tensor>>())
+                                    : c10::TypePtr(c10::TensorType::get()));
     for (const std::int64_t tensor : slot.tensors) {
       list.push_back(optional && tensor == kNoTensor ? c10::IValue() : view(tensor, next_place));
     }

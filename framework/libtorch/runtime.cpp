@@ -100,7 +100,13 @@ c10::Device select_device(const std::string& name) {
   if (name == "cpu" || (name == "auto" && cuda_device_count() == 0)) {
     return c10::kCPU;
   }
-  const int index = name.starts_with("cuda:") ? parse_number<int>(name.substr(5)).value_or(0) : 0;
+  int index = name == "auto" || name == "cuda" ? 0 : -1;
+  if (name.starts_with("cuda:")) {
+    index = parse_number<int>(name.substr(5)).value_or(-1);
+  }
+  if (index < 0) {
+    throw Error(cat("\"", one_line(name), "\" is none of auto, cpu, cuda, cuda:N"));
+  }
   const int count = cuda_device_count();
   if (index >= count) {
     throw Error(cat("the device ", name, " was asked for, but ",

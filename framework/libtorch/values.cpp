@@ -41,9 +41,12 @@ std::vector<double> to_doubles(const at::Tensor& tensor) {
 
 /// The nearest power of two, so that another draw of the same data gives the same trace.
 double coarse(double value) {
-  return value == 0 || !std::isfinite(value)
-             ? 0
-             : std::copysign(std::exp2(std::round(std::log2(std::abs(value)))), value);
+  if (value == 0 || !std::isfinite(value)) {
+    return 0;
+  }
+  // A mask may hold the lowest float, which must not round to infinity.
+  const double exponent = std::min(std::round(std::log2(std::abs(value))), 127.0);
+  return std::copysign(std::exp2(exponent), value);
 }
 
 }  // namespace

@@ -42,6 +42,23 @@ std::vector<std::string> operator_changes(const Trace& before, const Trace& now)
   return heaviest(ranked, "changes");
 }
 
+/// For traces whose operators have the same descriptions, which leave out arguments and results.
+std::string unlisted_change(const Trace& before, const Trace& now) {
+  const Work was = count_work(before);
+  const Work is = count_work(now);
+  if (was != is) {
+    const auto count = [](std::int64_t value) { return format_count(static_cast<double>(value)); };
+    const auto bytes = [](std::int64_t value) { return format_bytes(static_cast<double>(value)); };
+    return cat("the same operators have other arguments: FLOPs went from ", count(was.flops),
+               " to ", count(is.flops), ", and bytes moved from ", bytes(was.bytes), " to ",
+               bytes(is.bytes));
+  }
+  const std::int64_t views = std::ssize(now.steps) - std::ssize(before.steps);
+  return views == 0
+             ? "the work is the same: no operator, shape or stride has changed"
+             : cat("the work is the same, apart from the number of views: ", std::showpos, views);
+}
+
 std::string signed_bytes(std::int64_t bytes) {
   return (bytes > 0 ? "+" : "") + format_bytes(static_cast<double>(bytes));
 }
@@ -51,7 +68,7 @@ std::string signed_bytes(std::int64_t bytes) {
 std::vector<std::string> explain_counts(const Baseline& before, const Counts& now) {
   std::vector<std::string> lines = operator_changes(before.trace, now.trace);
   if (lines.empty()) {
-    lines.emplace_back("the work is the same: no operator, shape or stride has changed");
+    lines.push_back(unlisted_change(before.trace, now.trace));
   }
   const std::int64_t peak = now.memory.peak_bytes - before.memory.peak_bytes;
   if (peak != 0) {

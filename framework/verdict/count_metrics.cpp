@@ -1,6 +1,7 @@
 #include "verdict/count_metrics.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "trace/work.h"
 
@@ -11,14 +12,14 @@ namespace {
 constexpr double kFreeCount = 2;
 
 template <class Counted>
-double least(const std::vector<Counted>& processes, std::int64_t Counted::*member) {
+double least(const std::vector<Counted>& processes, std::int64_t Counted::* member) {
   return static_cast<double>(std::ranges::min(processes, {}, member).*member);
 }
 
 /// Compares with `stored`, if there is one. A change must exceed both `threshold` and `slack`.
 template <class Counted>
 Metric compare(Metric metric, const std::vector<Counted>& processes, const Counted* stored,
-               std::int64_t Counted::*member, double slack = 0) {
+               std::int64_t Counted::* member, double slack = 0) {
   metric.current = least(processes, member);
   if (stored == nullptr) {
     metric.advice = true;  // Time lacks a baseline too, and says so for the case.
@@ -69,8 +70,11 @@ std::vector<Metric> judge_counts(const std::vector<Observation>& processes,
   };
   const double leak = least(memories, &Memory::leak_bytes);
   const auto leak_limit = static_cast<double>(policy.leak_limit_bytes);
+  Metric peak = compare(bytes(metric::kPeakMemory), memories, memory, &Memory::peak_bytes);
+  // An advisory time cannot say that the case has no baseline, so its memory must.
+  peak.advice = peak.advice && !policy.advisory;
   return {
-      compare(bytes(metric::kPeakMemory), memories, memory, &Memory::peak_bytes),
+      peak,
       compare(bytes(metric::kTotalMemory), memories, memory, &Memory::total_bytes),
       compare(bytes(metric::kFirstCallMemory, searches), memories, memory,
               &Memory::first_call_bytes),
