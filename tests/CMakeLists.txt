@@ -1,1 +1,32 @@
+include(GoogleTest)
+
+function(perfgate_unit_test name)
+  add_executable(${name} ${ARGN})
+  perfgate_project_target(${name})
+  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE perfgate_core GTest::gtest_main)
+  # Test code gains nothing from the optimiser, and compiles faster without it.
+  target_compile_options(${name} PRIVATE -O0)
+  gtest_discover_tests(${name}
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS test)
+endfunction()
+
+perfgate_unit_test(core_test
+  baseline/format_test.cpp
+  baseline/store_test.cpp
+  io/io_test.cpp
+  measure/measure_test.cpp
+  report/report_test.cpp
+  support/samples.cpp
+  trace/work_test.cpp
+  verdict/judge_test.cpp
+  verdict/statistics_test.cpp)
+set_source_files_properties(baseline/format_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS FORMAT_V1_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/baseline/format_v1")
+
+perfgate_unit_test(libtorch_test libtorch/runtime_test.cpp libtorch/trace_test.cpp)
+target_link_libraries(libtorch_test PRIVATE perfgate)
+
 add_subdirectory(dpnn)
+add_subdirectory(e2e)
+add_subdirectory(gpu)

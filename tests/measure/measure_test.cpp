@@ -1,0 +1,211 @@
+#include <algorithm>
+
+#include "measure/memory_pass.h"
+#include "measure/sampler.h"
+#include "stats/summary.h"
+#include "support/expect.h"
+#include "support/fake_device.h"
+
+namespace perfgate {
+namespace {
+
+constexpr std::int64_t kMillisecond = 1'000'000;
+
+Subject repeat(const std::function<void()>& step) {
+  return {.loop = [step](std::int64_t iterations) {
+    for (; iterations > 0; --iterations) {
+      step();
+    }
+  }};
+}
+
+double in_milliseconds(const Rounds& rounds) { return mean(rounds.at(series::kCase)) / 1e6; }
+
+class SamplerTest : public testing::Test {
+ protected:
+  Subject taking(std::int64_t nanoseconds) {
+    return {.loop = [this, nanoseconds](std::int64_t count) { clock.now += count * nanoseconds; }};
+  }
+
+  Timings time_on(Device& device, const std::function<void()>& step, double slowdown = 0,
+                  bool flush_cache = false) {
+    Sampler sampler(device, clock, flush_cache);
+    sampler.add(series::kCase, repeat(step), 0);
+    return sampler.sample({.series = {series::kCase}, .min_rounds = 8, .slowdown = slowdown});
+  }
+
+  FakeClock clock;
+  FakeDevice cpu;
+  FakeGpu gpu{clock};
+};
+
+TEST_F(SamplerTest, WarmsUpForAsLongAsTheStepGetsFaster) {
+  std::int64_t step_ns = 20 * kMillisecond;
+  const Timings timings = time_on(cpu, [&] {
+    clock.now += step_ns;
+    step_ns = std::max(step_ns * 97 / 100, 2 * kMillisecond);
+  });
+  EXPECT_NEAR(in_milliseconds(timings.rounds), 2, 0.01);
+}
+
+TEST_F(SamplerTest, ASteadyStepIsWarmAtOnce) {
+  Sampler(cpu, clock, false).add(series::kCase, taking(kMillisecond), 0);
+  EXPECT_LT(clock.now, 100 * kMillisecond);
+}
+
+TEST_F(SamplerTest, ASliceLastsAboutAMillisecondOrOneStep) {
+  Sampler sampler(cpu, clock, false);
+  const std::int64_t iterations = sampler.add("short", taking(100), 0);
+  EXPECT_GE(iterations, 2'500);
+  EXPECT_LE(iterations, 40'000);
+  EXPECT_EQ(sampler.add("long", taking(50 * kMillisecond), 0), 1);
+  EXPECT_GE(sampler.add("empty", taking(0), 0), iterations);
+}
+
+TEST_F(SamplerTest, KeepsABaselinesIterationsUnlessTheyAreFarOff) {
+  Sampler sampler(cpu, clock, false);
+  EXPECT_EQ(sampler.add("near", taking(1000), 777), 777);
+  EXPECT_EQ(sampler.add("far", taking(50 * kMillisecond), 777), 1);
+}
+
+TEST_F(SamplerTest, SubjectsTakeTurnsInAbbaOrderEachAfterItsReset) {
+  Sampler sampler(cpu, clock, false);
+  std::string log;
+  for (const std::string name : {"A", "B"}) {
+    Subject subject = taking(50 * kMillisecond);
+    subject.reset = [&log, name] { log += name; };
+    sampler.add(name, subject, 0);
+  }
+  log.clear();
+  const Timings timings = sampler.sample({.series = {"A", "B"}, .min_rounds = 4});
+  EXPECT_EQ(log, "ABBAABBA");
+  EXPECT_EQ(timings.rounds.at("B").size(), 4U);
+  EXPECT_TRUE(timings.host_rounds.empty());
+  EXPECT_ERROR(sampler.sample({.series = {"C"}}), "\"C\"", "not prepared");
+}
+
+TEST_F(SamplerTest, SamplesUntilThePlannedTimeIsUp) {
+  Sampler sampler(cpu, clock, false);
+  sampler.add("A", taking(30 * kMillisecond), 0);
+  EXPECT_EQ(sampler.sample({.series = {"A"}, .seconds = 1}).rounds.at("A").size(), 34U);
+}
+
+TEST_F(SamplerTest, PreemptionIsSubtractedButASleepIsNot) {
+  const Timings timings = time_on(cpu, [&] {
+    clock.now += 2 * kMillisecond;  // Work.
+    clock.preempt(7 * kMillisecond);
+    clock.now += kMillisecond;  // A sleep: off the core, but not waiting for it.
+  });
+  EXPECT_NEAR(in_milliseconds(timings.rounds), 3, 0.01);
+}
+
+TEST_F(SamplerTest, AnInjectedSlowdownIsInProportionAndSparesTheControl) {
+  Sampler sampler(cpu, clock, false);
+  sampler.add(series::kCase, taking(10'000), 0);
+  sampler.add(series::kReplay, taking(10'000), 0);
+  const Timings timings =
+      sampler.sample({.series = {series::kCase, series::kReplay}, .slowdown = 0.1});
+  EXPECT_NEAR(mean(timings.rounds.at(series::kCase)), 11'000, 10);
+  EXPECT_NEAR(mean(timings.rounds.at(series::kReplay)), 10'000, 10);
+}
+
+TEST_F(SamplerTest, OnAGpuBothClocksWaitForTheKernel) {
+  const Timings timings = time_on(gpu, [&] { gpu.launch(gpu.main_stream, 2 * kMillisecond); });
+  EXPECT_NEAR(in_milliseconds(timings.rounds), 2, 0.02);
+  EXPECT_NEAR(in_milliseconds(timings.host_rounds), 2, 0.02);
+  EXPECT_FALSE(timings.launch_bound);
+}
+
+TEST_F(SamplerTest, OnAGpuAnInjectedSlowdownShowsOnBothClocks) {
+  const Timings timings = time_on(gpu, [&] { gpu.launch(gpu.main_stream, 2 * kMillisecond); }, 0.1);
+  EXPECT_NEAR(in_milliseconds(timings.rounds), 2.2, 0.02);
+  EXPECT_NEAR(in_milliseconds(timings.host_rounds), 2.2, 0.02);
+}
+
+TEST_F(SamplerTest, OnlyHostTimeSeesASideStream) {
+  const Timings timings = time_on(gpu, [&] { gpu.launch(gpu.side_stream, 2 * kMillisecond); });
+  EXPECT_LT(in_milliseconds(timings.rounds), 0.02);
+  EXPECT_NEAR(in_milliseconds(timings.host_rounds), 2, 0.02);
+}
+
+TEST_F(SamplerTest, KernelsShorterThanTheirLaunchAreFlagged) {
+  EXPECT_TRUE(time_on(gpu, [&] { gpu.launch(gpu.main_stream, 1'000); }).launch_bound);
+}
+
+TEST_F(SamplerTest, AFlushComesBeforeEveryStepAndIsNotTimed) {
+  int warm_steps = 0;
+  const auto step = [&] {
+    warm_steps += gpu.cache_is_cold ? 0 : 1;
+    gpu.launch(gpu.main_stream, kMillisecond / 10);
+  };
+  const Timings timings = time_on(gpu, step, 0, /*flush_cache=*/true);
+  EXPECT_EQ(warm_steps, 0);
+  EXPECT_NEAR(in_milliseconds(timings.rounds), 0.1, 0.01);
+  EXPECT_NEAR(in_milliseconds(timings.host_rounds), 0.1, 0.01);
+}
+
+TEST_F(SamplerTest, EachSliceIsInOneNamedRange) {
+  std::vector<std::string> during_last_step;
+  time_on(gpu, [&] {
+    during_last_step = gpu.ranges;
+    gpu.launch(gpu.main_stream, kMillisecond);
+  });
+  EXPECT_EQ(during_last_step, std::vector<std::string>{series::kCase});
+  EXPECT_TRUE(gpu.ranges.empty());
+}
+
+/// Counts a step that is told how many came before it.
+Memory count(const std::function<void(FakeDevice&, int)>& step) {
+  FakeDevice device;
+  device.allocate(1000);
+  int steps = 0;
+  return count_memory(device, [&] { step(device, steps++); });
+}
+
+TEST(MemoryPass, KeepsTheFirstCallApartFromTheSteadyState) {
+  const Memory memory = count([](FakeDevice& device, int index) {
+    if (index == 0) {
+      device.allocate(5000);  // A workspace, which is kept.
+    }
+    device.allocate(300);
+    device.allocate(20);
+    device.release(320);
+  });
+  EXPECT_EQ(memory.peak_bytes, 320);
+  EXPECT_EQ(memory.total_bytes, 6320);
+  EXPECT_EQ(memory.first_call_bytes, 5320);
+  EXPECT_EQ(memory.allocations, 2);
+  EXPECT_EQ(memory.leak_bytes, 0);
+}
+
+TEST(MemoryPass, ALeakIsTheGrowthPerStep) {
+  EXPECT_EQ(count([](FakeDevice& device, int) { device.allocate(4); }).leak_bytes, 4);
+  EXPECT_EQ(
+      count([](FakeDevice& device, int index) { device.allocate(index % 2 * 64); }).leak_bytes, 32);
+}
+
+TEST(MemoryPass, ALargeLeakIsNotFollowedUntilMemoryRunsOut) {
+  constexpr std::int64_t kLeak = std::int64_t{256} << 20;
+  const Memory memory = count([](FakeDevice& device, int) { device.allocate(kLeak); });
+  EXPECT_EQ(memory.leak_bytes, kLeak);
+  EXPECT_LT(memory.total_bytes, 16 * kLeak);
+}
+
+TEST(MemoryPass, AResultThatReplacesTheLastIsNoLeak) {
+  const Memory memory = count([](FakeDevice& device, int index) {
+    device.allocate(64);
+    device.release(index == 0 ? 0 : 64);
+  });
+  EXPECT_EQ(memory.leak_bytes, 0);
+  EXPECT_EQ(memory.total_bytes, 1128);
+}
+
+TEST(MemoryPass, ACacheThatFillsIsNoLeak) {
+  const Memory memory =
+      count([](FakeDevice& device, int index) { device.allocate(index < 50 ? 10 : 0); });
+  EXPECT_EQ(memory.leak_bytes, 0);
+  EXPECT_EQ(memory.total_bytes, 1500);
+}
+
+}  // namespace
+}  // namespace perfgate

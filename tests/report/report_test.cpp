@@ -1,0 +1,114 @@
+#include <algorithm>
+#include <thread>
+
+#include "report/results_file.h"
+#include "report/text_report.h"
+#include "support/expect.h"
+#include "support/temp_folder.h"
+
+namespace perfgate {
+namespace {
+
+CaseResult slower_case() {
+  return {.name = "Linear.Step",
+          .verdict = Verdict::kRegressed,
+          .metrics = {{.name = metric::kTime,
+                       .unit = "ns",
+                       .verdict = Verdict::kRegressed,
+                       .baseline = 2e6,
+                       .current = 2.5e6,
+                       .ratio = 1.25,
+                       .low = 1.2,
+                       .high = 1.3,
+                       .threshold = 0.1,
+                       .detectable = 0.17}},
+          .cause = {"+1 aten::clone [8]"},
+          .reproduce = "perfgate check layers",
+          .record = "perfgate record layers"};
+}
+
+CaseResult outcome(const std::string& test, Verdict verdict, const std::string& binary = "layers") {
+  return {.name = test, .verdict = verdict, .test = test, .binary = binary};
+}
+
+TEST(TextReport, AFailureGivesTheNumbersTheCauseAndTheCommands) {
+  for (const std::string& text : {describe_case(slower_case()), describe_run({slower_case()})}) {
+    EXPECT_TRUE(mentions(text, {"Linear.Step: regressed", "time", "baseline 2 ms", "now 2.5 ms",
+                                "+25.0% [+20.0%, +30.0%]", "threshold 10%", "+1 aten::clone [8]",
+                                "perfgate check layers", "perfgate record layers"}));
+  }
+}
+
+TEST(TextReport, AFailureBelowTheThresholdSaysWhyItFails) {
+  CaseResult result = slower_case();
+  EXPECT_FALSE(mentions(describe_case(result), {"half the threshold"}));
+  result.metrics.front().ratio = 1.06;
+  EXPECT_TRUE(mentions(describe_case(result), {"half the threshold"}));
+}
+
+TEST(TextReport, AnInconclusiveCaseSaysWhatItCouldHaveDetected) {
+  CaseResult result = slower_case();
+  result.verdict = result.metrics.front().verdict = Verdict::kInconclusive;
+  result.strict = true;
+  EXPECT_TRUE(mentions(describe_case(result), {"could have detected +17.0%", "fails when strict"}));
+}
+
+TEST(TextReport, ASummaryListsAdvisoryCasesEvenWhenTheyPass) {
+  CaseResult advisory = outcome("Tiny.Step", Verdict::kPass);
+  advisory.advisory = "too short to time";
+  EXPECT_TRUE(mentions(describe_run({advisory, slower_case()}),
+                       {"Tiny.Step: too short to time", "2 cases: 1 regressed, 1 pass"}));
+}
+
+TEST(TextReport, HostileTextCannotAddLinesDriveATerminalOrFakeASkip) {
+  const auto report = [](const std::string& text) {
+    CaseResult result = slower_case();
+    result.name = result.advisory = result.control = result.reproduce = result.record = text;
+    result.cause = result.notes = {text};
+    return describe_case(result) + describe_run({result});
+  };
+  const std::string hostile = report("a\r\nb\x1B[2J[  SKIPPED ] [\t\nSKIPPED ]");
+  EXPECT_EQ(std::ranges::count(hostile, '\n'), std::ranges::count(report("plain"), '\n'));
+  EXPECT_EQ(hostile.find_first_of("\r\x1B"), std::string::npos);
+  EXPECT_FALSE(mentions(hostile, {"[  SKIPPED ]"}));
+}
+
+TEST(ResultsFile, AMergeReplacesOnlyTheSameTestOfTheSameBinary) {
+  const TempFolder folder;
+  const auto path = folder.path() / "new/results.json";
+  merge_results(path, {outcome("A", Verdict::kError), outcome("A", Verdict::kError)});
+  merge_results(path, {outcome("A", Verdict::kImproved, "other"), outcome("B", Verdict::kSkipped)});
+  merge_results(path, {outcome("A", Verdict::kPass)});
+  std::vector<std::string> found;
+  for (const CaseResult& result : read_results(path)) {
+    found.push_back(result.binary + " " + result.test + " " + to_text(result.verdict));
+  }
+  std::ranges::sort(found);
+  EXPECT_EQ(found,
+            (std::vector<std::string>{"layers A pass", "layers B skipped", "other A improved"}));
+}
+
+TEST(ResultsFile, ConcurrentMergesLoseNothing) {
+  const TempFolder folder;
+  const auto path = folder.path() / "results.json";
+  std::vector<std::thread> writers(8);
+  for (std::size_t index = 0; index < writers.size(); ++index) {
+    writers[index] = std::thread(
+        [&, index] { merge_results(path, {outcome(std::to_string(index), Verdict::kPass)}); });
+  }
+  for (std::thread& writer : writers) {
+    writer.join();
+  }
+  EXPECT_EQ(read_results(path).size(), writers.size());
+}
+
+TEST(ResultsFile, AMergeLeavesAFileThatItCannotReadUntouched) {
+  TempFolder folder;
+  const std::string text = R"({"schema_version": 999})";
+  const auto path = folder.write("results.json", text);
+  EXPECT_ERROR(merge_results(path, {slower_case()}), "results.json", "upgrade perfgate");
+  EXPECT_EQ(text_of(path), text);
+}
+
+}  // namespace
+}  // namespace perfgate

@@ -1,0 +1,206 @@
+// Seeded simulations of the time verdict, and of the control that feeds it.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/random.h"
+#include "support/samples.h"
+#include "verdict/control.h"
+#include "verdict/sequential.h"
+
+namespace perfgate {
+namespace {
+
+constexpr int kCases = 12;
+constexpr double kThreshold = 0.10;
+constexpr double kSuiteFalseAlarms = 0.01;
+
+/// The error of a process's log ratio.
+struct Noise {
+  const char* name;
+  double (*draw)(Random&);
+  /// The spread of an error that all the processes of a check share.
+  double drift = 0;
+  /// The share of suites that may fail falsely against a baseline, at a threshold of 5%.
+  double tight_false_alarms = kSuiteFalseAlarms;
+};
+
+double normal(Random& random) { return 0.015 * random.normal(); }
+double skewed(Random& random) { return -0.015 * std::log(random.uniform()); }
+double bimodal(Random& random) {
+  const double mode = random.uniform() < 0.25 ? 0.035 : 0;
+  return mode + 0.005 * random.normal();
+}
+
+struct Outcome {
+  Metric time;
+  std::int64_t processes = 0;
+};
+
+/// Records a baseline (unless paired), and then adds processes until there is a verdict.
+Outcome simulate(const Noise& noise, bool paired, double slowdown, Random& random,
+                 double threshold = kThreshold) {
+  std::vector<double> baseline(10);
+  std::ranges::generate(baseline, [&] { return noise.draw(random); });
+  // Two live builds meet the same machine, so they do not drift apart.
+  const double shift = std::log1p(slowdown) + (paired ? 0 : noise.drift * random.normal());
+  std::vector<Reading> readings;
+  while (true) {
+    const double base = paired ? noise.draw(random) : 0;
+    readings.push_back({.log_ratio = shift + noise.draw(random) - base});
+    const bool last_look = std::ssize(readings) >= max_processes(false);
+    const Metric time =
+        decide_time(paired ? estimate_paired(readings) : estimate_change(readings, baseline),
+                    {.threshold = threshold,
+                     .false_alarms = kSuiteFalseAlarms / kCases,
+                     .last_look = last_look});
+    if (time.verdict != Verdict::kInconclusive || last_look) {
+      return {time, std::ssize(readings)};
+    }
+  }
+}
+
+class Simulation : public testing::TestWithParam<std::tuple<Noise, bool>> {
+ protected:
+  Outcome run(double slowdown, double threshold = kThreshold) {
+    return simulate(std::get<0>(GetParam()), std::get<1>(GetParam()), slowdown, random_, threshold);
+  }
+
+ private:
+  Random random_{1};
+};
+
+TEST_P(Simulation, UnchangedSuitesRarelyFailAndStopEarly) {
+  constexpr int kSuites = 400;
+  int red = 0;
+  int undecided = 0;
+  std::int64_t processes = 0;
+  for (int suite = 0; suite < kSuites; ++suite) {
+    Verdict worst = Verdict::kPass;
+    for (int index = 0; index < kCases; ++index) {
+      const Outcome outcome = run(0);
+      worst = std::min(worst, outcome.time.verdict);
+      processes += outcome.processes;
+    }
+    red += worst == Verdict::kRegressed ? 1 : 0;
+    undecided += worst == Verdict::kInconclusive ? 1 : 0;
+  }
+  EXPECT_LE(red, kSuites / 100);
+  EXPECT_LE(red + undecided, kSuites * 3 / 100);
+  EXPECT_LE(processes, 2 * kSuites * kCases);
+}
+
+// At the default threshold, noise seldom reaches half of it. Here only the interval protects.
+TEST_P(Simulation, FalseAlarmsStayBoundedWhenTheThresholdIsNearTheNoise) {
+  constexpr int kSuites = 1000;
+  int red = 0;
+  for (int index = 0; index < kSuites * kCases; ++index) {
+    red += run(0, 0.05).time.verdict == Verdict::kRegressed ? 1 : 0;
+  }
+  const auto& [noise, paired] = GetParam();
+  EXPECT_LE(red, kSuites * (paired ? kSuiteFalseAlarms : noise.tight_false_alarms));
+}
+
+TEST_P(Simulation, ASlowdownOfTheThresholdIsCaughtAndHardlyEverPasses) {
+  constexpr int kRuns = 1000;
+  std::map<Verdict, int> verdicts;
+  for (int index = 0; index < kRuns; ++index) {
+    ++verdicts[run(kThreshold).time.verdict];
+  }
+  EXPECT_GE(verdicts[Verdict::kRegressed], kRuns * 95 / 100);
+  EXPECT_LE(verdicts[Verdict::kPass], kRuns * 2 / 100);
+}
+
+std::string name_of(const testing::TestParamInfo<Simulation::ParamType>& info) {
+  return std::string(std::get<0>(info.param).name) + (std::get<1>(info.param) ? "Paired" : "");
+}
+
+// Two known limits, over the budget of 1% at a threshold of 5%: ten recorded processes can miss a
+// slow mode, and a drift that no probe shows is allowed for only up to a floor.
+INSTANTIATE_TEST_SUITE_P(Noises, Simulation,
+                         testing::Combine(testing::Values(Noise{"Normal", normal},
+                                                          Noise{"Skewed", skewed},
+                                                          Noise{"Bimodal", bimodal, 0, 0.04},
+                                                          Noise{"Drifting", normal, 0.01, 0.11}),
+                                          testing::Bool()),
+                         name_of);
+
+TEST(Sequential, AHopelessCaseIsInconclusiveAndSaysWhatItCouldHaveDetected) {
+  Random random(1);
+  const Noise wild{"Wild", [](Random& source) { return 0.3 * source.normal(); }};
+  int inconclusive = 0;
+  for (int index = 0; index < 50; ++index) {
+    const Metric time = simulate(wild, false, 0, random).time;
+    if (time.verdict == Verdict::kInconclusive) {
+      ++inconclusive;
+      EXPECT_GT(time.detectable.value(), kThreshold);
+    }
+  }
+  EXPECT_GE(inconclusive, 35);
+}
+
+TEST(Sequential, OneProcessNeverFailsACase) {
+  const Estimate estimate = estimate_change({{.log_ratio = 2}}, {-0.001, 0, 0.001});
+  EXPECT_EQ(decide_time(estimate, {kThreshold, 0.01, true}).verdict, Verdict::kInconclusive);
+}
+
+TEST(Sequential, ACertainSlowdownFailsOnlyAboveHalfTheThreshold) {
+  const auto verdict = [](double slowdown) {
+    const Estimate certain{std::log1p(slowdown), 1e-4, 100, max_processes(false)};
+    return decide_time(certain, {kThreshold, 0.01, true}).verdict;
+  };
+  EXPECT_EQ(verdict(0.04), Verdict::kPass);
+  EXPECT_EQ(verdict(0.06), Verdict::kRegressed);
+  EXPECT_GT(max_processes(true), max_processes(false));
+}
+
+/// A case that is 70% its replay and 30% like the last probe, which neighbours slow separately.
+Rounds disturbed_process(Random& random, double slowdown = 0) {
+  const double replay = 1 + 0.5 * random.uniform();
+  const double probe = 1 + 0.5 * random.uniform();
+  Rounds rounds = steady_rounds((0.7 * replay + 0.3 * probe) * (1 + slowdown), 0.7 * replay);
+  for (double& time : rounds.at(series::kProbes.back())) {
+    time *= probe;
+  }
+  for (auto& [name, times] : rounds) {
+    for (double& time : times) {
+      time *= 1 + 0.005 * random.normal();
+    }
+  }
+  return rounds;
+}
+
+TEST(ControlFit, FindsTheMixThatCancelsNeighboursAndLeavesASlowdown) {
+  Random random(1);
+  std::vector<Rounds> processes(12);
+  std::ranges::generate(processes, [&] { return disturbed_process(random); });
+  const TimeBaseline time = fit_time_baseline(processes, /*on_gpu=*/false);
+  EXPECT_NO_THROW(time.validate());
+  const Control& control = time.replay.value();
+  EXPECT_NEAR(control.shares.at(series::kReplay), 0.7, 0.1);
+  for (const double slowdown : {0.0, 0.1, 0.0, 0.1}) {
+    const Reading reading = read_against(disturbed_process(random, slowdown), time, control);
+    EXPECT_NEAR(reading.log_ratio, std::log1p(slowdown), 0.025);
+  }
+}
+
+TEST(ControlFit, GpuTimeThatIgnoresTheHostIsNotScaledByIt) {
+  std::vector<Rounds> processes;
+  for (const double host : {1.0, 1.5, 1.1, 1.3}) {
+    processes.emplace_back(steady_rounds(1, 1, host)).erase(series::kReplay);
+  }
+  const TimeBaseline time = fit_time_baseline(processes, /*on_gpu=*/true);
+  EXPECT_FALSE(time.replay);
+  EXPECT_NEAR(read_against(steady_rounds(1, 1, 2), time, time.probes).log_ratio, 0, 0.01);
+}
+
+TEST(ControlFit, ABurstInAFewRoundsDoesNotMoveAReading) {
+  std::vector<double> times(20, 2);
+  std::fill_n(times.begin(), 3, 50);
+  EXPECT_NEAR(read_pair(times, std::vector<double>(20, 1)).log_ratio, std::log(2), 1e-9);
+}
+
+}  // namespace
+}  // namespace perfgate
