@@ -31,9 +31,7 @@ T decode(const JsonNode& node, Rule rule = Rule::kAny);
 namespace codec {
 
 template <class T>
-concept Map = requires {
-  typename T::mapped_type;
-};
+concept Map = requires { typename T::mapped_type; };
 
 struct FieldWriter {
   template <class T>
