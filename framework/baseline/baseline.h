@@ -63,7 +63,7 @@ struct Baseline {
   Environment environment;
   GlobalSettings settings;
   Memory memory;
-  Work work;
+  Work work;  ///< For whoever reviews a diff; the gate counts it from the trace.
   TimeBaseline time;
   std::optional<TimeBaseline> host_time;
   Iterations iterations;

@@ -3,6 +3,7 @@
 #include <ATen/core/List.h>
 #include <c10/core/GradMode.h>
 
+#include <map>
 #include <set>
 
 #include "io/error.h"
@@ -18,7 +19,10 @@ namespace {
 class Replayer {
  public:
   Replayer(Trace trace, c10::Device device)
-      : trace_(std::move(trace)), storages_(trace_.storages), is_input_(trace_.storages) {
+      : trace_(std::move(trace)),
+        storages_(trace_.storages),
+        is_input_(trace_.storages),
+        to_zero_(trace_.steps.size()) {
     for (const TensorType& type : trace_.tensors) {
       const c10::DispatchKey backend =
           type.on_host || device.is_cpu() ? c10::DispatchKey::CPU : c10::DispatchKey::CUDA;
@@ -98,18 +102,31 @@ class Replayer {
     return operation;
   }
 
-  [[nodiscard]] std::set<std::int64_t> written_storages() const {
+  /// Gives the storages that steps write to, and notes those that are read with nothing in them:
+  /// the case's own C++ filled these, and in a replay they would hold whatever was there before.
+  std::set<std::int64_t> follow_data() {
     std::set<std::int64_t> written;
+    std::map<std::int64_t, const Step*> blank;
     for (const Step& step : trace_.steps) {
+      const Call& call = trace_.calls[step.call];
       const Operation& operation = operations_[step.call];
       auto place = step.inputs.begin();
-      for (std::size_t slot = 0; slot < operation.slots.size(); ++slot) {
+      for (std::size_t slot = 0; slot < operation.slots.size() && !call.view; ++slot) {
         for (const std::int64_t tensor : operation.slots[slot].tensors) {
-          if (tensor != kNoTensor && operation.op.writes[slot]) {
-            written.insert(place->storage);
+          if (tensor == kNoTensor) {
+            continue;
           }
-          place += tensor == kNoTensor ? 0 : 1;
+          const std::int64_t storage = (place++)->storage;
+          const auto maker = blank.extract(storage);
+          if (operation.op.writes[slot]) {
+            written.insert(storage);
+          } else if (maker) {
+            to_zero_[maker.mapped() - trace_.steps.data()] = true;
+          }
         }
+      }
+      if (call.allocates_only() && !step.outputs.empty()) {
+        blank[step.outputs.front().storage] = &step;
       }
     }
     return written;
@@ -125,7 +142,7 @@ class Replayer {
       throw Error(cat("its inputs take ", format_bytes(bytes), ", over the limit of ",
                       format_bytes(limit), " (a quarter of this machine's memory)"));
     }
-    const std::set<std::int64_t> written = written_storages();
+    const std::set<std::int64_t> written = follow_data();
     for (const Input& input : trace_.inputs) {
       const TensorType& type = trace_.tensors[input.tensor];
       const at::Tensor contents =
@@ -192,6 +209,9 @@ class Replayer {
     }
     c10::GradMode::set_enabled(operation.grad_mode);  // oneDNN's LSTM keeps a workspace if set.
     operation.op.call(stack_);
+    if (to_zero_[&step - trace_.steps.data()]) {
+      stack_.front().toTensor().zero_();
+    }
 
     auto place = step.outputs.begin();
     const auto keep = [&](const c10::IValue& value) {
@@ -217,6 +237,7 @@ class Replayer {
   std::vector<Operation> operations_;
   std::vector<c10::Storage> storages_;
   std::vector<bool> is_input_;
+  std::vector<bool> to_zero_;  ///< By step: whether its result is to be filled with zeros.
   std::vector<std::pair<at::Tensor, at::Tensor>> written_inputs_;
   std::vector<c10::IValue> stack_;
 };

@@ -84,6 +84,13 @@ const char* on_or_off(bool on) { return on ? "on" : "off"; }
 /// Returns the former values of the switches that it changed.
 GlobalSettings apply(const GlobalSettings& settings) {
   GlobalSettings previous;
+  if (const auto wanted = settings.find("threads"); wanted != settings.end()) {
+    const int threads = parse_number<std::uint16_t>(wanted->second).value_or(0);
+    if (threads > 0 && threads != at::get_num_threads()) {
+      previous["threads"] = cat(at::get_num_threads());
+      at::set_num_threads(threads);
+    }
+  }
   for (const Switch& entry : kSwitches) {
     const auto wanted = settings.find(entry.name);
     if (wanted != settings.end() && wanted->second != on_or_off(entry.get())) {

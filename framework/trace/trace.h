@@ -65,6 +65,10 @@ struct Call {
 
   /// The defined tensors among the arguments, in order, as indices into Trace::tensors.
   [[nodiscard]] std::vector<std::int64_t> inputs() const;
+  /// Whether it gives a tensor with nothing in it.
+  [[nodiscard]] bool allocates_only() const {
+    return op.starts_with("aten::empty") || op.starts_with("aten::new_empty");
+  }
 
   auto operator<=>(const Call&) const = default;
   static void fields(auto& self, auto& field) {

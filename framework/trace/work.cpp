@@ -11,7 +11,8 @@ namespace {
 /// A call with its tensors looked up.
 class CallShape {
  public:
-  CallShape(const Trace& trace, const Call& call) : name_(call.op.substr(0, call.op.find('.'))) {
+  CallShape(const Trace& trace, const Call& call)
+      : name_(call.op.substr(0, call.op.find('.'))), allocates_only_(call.allocates_only()) {
     for (const std::int64_t index : call.inputs()) {
       inputs_.push_back(trace.tensors[index]);
     }
@@ -21,13 +22,12 @@ class CallShape {
         outputs_.push_back(trace.tensors[index]);
       }
     }
-    transposed_ = std::ranges::any_of(call.args, [](const Argument& argument) {
-      return argument == Argument{"bool", "1"};
-    });
+    transposed_ = std::ranges::any_of(
+        call.args, [](const Argument& argument) { return argument == Argument{"bool", "1"}; });
   }
 
   [[nodiscard]] double flops() const {
-    if (allocates_only()) {
+    if (allocates_only_) {
       return 0;
     }
     if (const double products = multiply_adds(); products > 0) {
@@ -38,7 +38,7 @@ class CallShape {
   }
 
   [[nodiscard]] double bytes() const {
-    if (allocates_only()) {
+    if (allocates_only_) {
       return 0;
     }
     double written = 0;
@@ -88,10 +88,6 @@ class CallShape {
       expected *= static_cast<double>(tensor.sizes[axis]);
     }
     return true;
-  }
-
-  [[nodiscard]] bool allocates_only() const {
-    return name_.starts_with("aten::empty") || name_.starts_with("aten::new_empty");
   }
 
   [[nodiscard]] bool reads_only_what_it_writes() const {
@@ -155,6 +151,7 @@ class CallShape {
   }
 
   std::string name_;
+  bool allocates_only_;
   std::vector<TensorType> inputs_;
   std::vector<TensorType> outputs_;
   std::vector<bool> output_defined_;

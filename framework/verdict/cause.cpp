@@ -65,19 +65,22 @@ std::string signed_bytes(std::int64_t bytes) {
 
 }  // namespace
 
-std::vector<std::string> explain_counts(const Baseline& before, const Counts& now) {
+std::vector<std::string> explain_counts(const Baseline& before, const Counts& now,
+                                        bool memory_binds) {
   std::vector<std::string> lines = operator_changes(before.trace, now.trace);
   if (lines.empty()) {
     lines.push_back(unlisted_change(before.trace, now.trace));
   }
-  const std::int64_t peak = now.memory.peak_bytes - before.memory.peak_bytes;
+  // On other hardware, kernels take other amounts of scratch.
+  const auto comparable = memory_binds ? &Memory::peak_bytes : &Memory::output_peak_bytes;
+  const std::int64_t peak = now.memory.*comparable - before.memory.*comparable;
   if (peak != 0) {
     lines.push_back(signed_bytes(peak) + " at peak");
   }
   const std::int64_t held = now.memory.total_bytes - before.memory.total_bytes - peak;
   if (now.memory.leak_bytes > before.memory.leak_bytes) {
     lines.push_back(signed_bytes(now.memory.leak_bytes) + " is left alive by every step");
-  } else if (held != 0) {
+  } else if (held != 0 && memory_binds) {
     lines.push_back(signed_bytes(held) + " held between steps");
   }
   std::ranges::move(explain_settings(before.settings, now.settings), std::back_inserter(lines));

@@ -10,7 +10,8 @@
 namespace perfgate {
 
 /// Sentences on what differs between a baseline and now: the work, the memory and the settings.
-std::vector<std::string> explain_counts(const Baseline& before, const Counts& now);
+std::vector<std::string> explain_counts(const Baseline& before, const Counts& now,
+                                        bool memory_binds);
 
 std::vector<std::string> explain_settings(const GlobalSettings& before, const GlobalSettings& now);
 

@@ -51,7 +51,9 @@ std::vector<Metric> judge_counts(const std::vector<Observation>& processes,
   }
   const Memory* const memory = references.memory ? &references.memory->memory : nullptr;
   const Memory* const outputs = references.counts ? &references.counts->memory : nullptr;
-  const Work* const work = references.counts ? &references.counts->work : nullptr;
+  // Counted again, so that a better formula in a later release applies to both sides.
+  const Work stored_work = references.counts ? count_work(references.counts->trace) : Work{};
+  const Work* const work = references.counts ? &stored_work : nullptr;
 
   const auto bytes = [&](const char* name, bool advice = false) {
     return Metric{

@@ -92,7 +92,7 @@ void add_cause(const Evidence& evidence, const References& references, CaseResul
   }
   const BaselinePtr& counted = references.memory ? references.memory : references.counts;
   if (const BaselinePtr& before = slower != nullptr ? references.time : counted) {
-    append(result.cause, explain_counts(*before, counts));
+    append(result.cause, explain_counts(*before, counts, references.memory != nullptr));
   }
   if (slower == nullptr) {
     return;

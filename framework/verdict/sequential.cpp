@@ -17,8 +17,12 @@ constexpr std::array<std::int64_t, 4> kLooks{3, 6, 12, 24};
 constexpr double kMissRate = 0.01;
 constexpr double kDetectablePower = 0.8;
 
-/// The least error that all of today's processes are taken to share.
-constexpr double kDriftFloor = 0.003;
+/// The least error that all of today's processes are taken to share: against a baseline, and
+/// between two live subjects, which meet the same machine.
+constexpr double kStoredDriftFloor = 0.01;
+constexpr double kPairedDriftFloor = 0.004;
+/// No process is taken to be more precise than this, however well a few have agreed.
+constexpr double kLeastSpread = 0.003;
 
 /// The expected spread between processes counts as this many degrees of freedom against the spread
 /// seen today.
@@ -35,10 +39,10 @@ struct VariancePart {
 /// The readings' mean less `centre`. `expected` is the variance of one undisturbed process, and
 /// `centre_error` that of the centre.
 Estimate weigh(const std::vector<Reading>& readings, VariancePart expected, double centre,
-               VariancePart centre_error) {
+               VariancePart centre_error, double drift_floor) {
   // A process that was noisy, or far from the recorded conditions, counts for less.
   const auto weight_of = [&](const Reading& reading) {
-    return 1 / (std::max({expected.variance, reading.sampling_variance, square(kDriftFloor)}) +
+    return 1 / (std::max({expected.variance, reading.sampling_variance, square(kLeastSpread)}) +
                 square(reading.drift));
   };
   double weights = 0;
@@ -61,7 +65,7 @@ Estimate weigh(const std::vector<Reading>& readings, VariancePart expected, doub
   const double scale = (kPriorWeight + scatter) / (kPriorWeight + count - 1);
   const VariancePart own{scale / weights, expected.degrees_of_freedom + count - 1};
 
-  const double total = own.variance + centre_error.variance + square(kDriftFloor) + square(drift);
+  const double total = own.variance + centre_error.variance + square(drift_floor) + square(drift);
   const double uncertainty = square(own.variance) / own.degrees_of_freedom +
                              square(centre_error.variance) / centre_error.degrees_of_freedom;
   constexpr double kMaxDegrees = 1000;  // They are Welch and Satterthwaite's.
@@ -99,11 +103,12 @@ Estimate estimate_change(const std::vector<Reading>& readings,
                          const std::vector<double>& baseline) {
   const auto recorded = static_cast<double>(baseline.size());
   const VariancePart spread{variance(baseline), recorded - 1};
-  return weigh(readings, spread, mean(baseline), {spread.variance / recorded, recorded - 1});
+  return weigh(readings, spread, mean(baseline), {spread.variance / recorded, recorded - 1},
+               kStoredDriftFloor);
 }
 
 Estimate estimate_paired(const std::vector<Reading>& readings) {
-  return weigh(readings, {square(kPairedPriorSpread), kPriorWeight}, 0, {});
+  return weigh(readings, {square(kPairedPriorSpread), kPriorWeight}, 0, {}, kPairedDriftFloor);
 }
 
 std::int64_t max_processes(bool strict) { return kLooks[kLooks.size() - (strict ? 1 : 2)]; }

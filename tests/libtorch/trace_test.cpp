@@ -1,6 +1,7 @@
 // Recording a step's operators, and running them again.
 
 #include <ATen/Context.h>
+#include <ATen/Parallel.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/convolution.h>
@@ -235,6 +236,28 @@ TEST(Replay, RefusesTensorsThatDoNotFitTheirStorageOrThisMachine) {
       mentions(replay_edited([](Trace& trace) { trace.tensors[0].item_bytes = 1; }), {"no dtype"}));
   EXPECT_TRUE(mentions(replay_edited([](Trace& trace) { trace.inputs[0].elements = INT64_MAX; }),
                        {"over the limit"}));
+}
+
+TEST(Replay, ZeroesATensorThatPlainCodeFilledBeforeAnOperatorReadsIt) {
+  const at::Tensor values = at::ones({4});
+  const Trace filled_by_hand = record([&] {
+    const at::Tensor index = values.new_empty({2}, at::kLong);
+    std::fill_n(index.data_ptr<std::int64_t>(), 2, 3);
+    values.index_select(0, index);
+  });
+  EXPECT_EQ(operators_in(record_replay(filled_by_hand)),
+            "aten::new_empty aten::zero_ aten::index_select");
+  expect_faithful_replay([&] { values.new_empty({4}).copy_(values).sum(); });
+}
+
+TEST(Replay, RunsWithTheStoredThreadCount) {
+  set_thread_count(2);
+  {
+    const GlobalSettingsGuard stored(GlobalSettings{{"threads", "1"}});
+    EXPECT_EQ(at::get_num_threads(), 1);
+  }
+  EXPECT_EQ(at::get_num_threads(), 2);
+  set_thread_count(1);
 }
 
 TEST(Replay, RunsUnderTheStoredSettingsAndThenPutsTodaysBack) {

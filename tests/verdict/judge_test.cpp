@@ -226,6 +226,14 @@ TEST_F(JudgeTest, TheCauseCountsAddedViews) {
   EXPECT_TRUE(mentions(cause(), {"views: +1"}));
 }
 
+TEST(Cause, LeavesOutScratchMemoryThatWasMeasuredOnOtherHardware) {
+  const Baseline before = sample_baseline();
+  Counts now{before.memory, before.trace, before.settings, {}};
+  now.memory.peak_bytes += 4096;
+  now.memory.output_peak_bytes += 1024;
+  EXPECT_EQ(explain_counts(before, now, /*memory_binds=*/false).back(), "+1 KiB at peak");
+}
+
 TEST(Cause, SaysWhereTheTimeGrew) {
   const Profile before{{"aten::mm", 0.8}, {kOutsideOperators, 0.2}};
   EXPECT_EQ(join(explain_time(before, {{"aten::mm", 0.9}, {kOutsideOperators, 0.1}}, 2), "\n"),

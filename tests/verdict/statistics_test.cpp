@@ -23,8 +23,6 @@ struct Noise {
   double (*draw)(Random&);
   /// The spread of an error that all the processes of a check share.
   double drift = 0;
-  /// The share of suites that may fail falsely against a baseline, at a threshold of 5%.
-  double tight_false_alarms = kSuiteFalseAlarms;
 };
 
 double normal(Random& random) { return 0.015 * random.normal(); }
@@ -99,8 +97,7 @@ TEST_P(Simulation, FalseAlarmsStayBoundedWhenTheThresholdIsNearTheNoise) {
   for (int index = 0; index < kSuites * kCases; ++index) {
     red += run(0, 0.05).time.verdict == Verdict::kRegressed ? 1 : 0;
   }
-  const auto& [noise, paired] = GetParam();
-  EXPECT_LE(red, kSuites * (paired ? kSuiteFalseAlarms : noise.tight_false_alarms));
+  EXPECT_LE(red, kSuites * kSuiteFalseAlarms);
 }
 
 TEST_P(Simulation, ASlowdownOfTheThresholdIsCaughtAndHardlyEverPasses) {
@@ -117,15 +114,12 @@ std::string name_of(const testing::TestParamInfo<Simulation::ParamType>& info) {
   return std::string(std::get<0>(info.param).name) + (std::get<1>(info.param) ? "Paired" : "");
 }
 
-// Two known limits, over the budget of 1% at a threshold of 5%: ten recorded processes can miss a
-// slow mode, and a drift that no probe shows is allowed for only up to a floor.
-INSTANTIATE_TEST_SUITE_P(Noises, Simulation,
-                         testing::Combine(testing::Values(Noise{"Normal", normal},
-                                                          Noise{"Skewed", skewed},
-                                                          Noise{"Bimodal", bimodal, 0, 0.04},
-                                                          Noise{"Drifting", normal, 0.01, 0.11}),
-                                          testing::Bool()),
-                         name_of);
+INSTANTIATE_TEST_SUITE_P(
+    Noises, Simulation,
+    testing::Combine(testing::Values(Noise{"Normal", normal}, Noise{"Skewed", skewed},
+                                     Noise{"Bimodal", bimodal}, Noise{"Drifting", normal, 0.01}),
+                     testing::Bool()),
+    name_of);
 
 TEST(Sequential, AHopelessCaseIsInconclusiveAndSaysWhatItCouldHaveDetected) {
   Random random(1);
