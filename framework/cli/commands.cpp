@@ -59,6 +59,9 @@ int run_command(const Invocation& invocation) {
       write_results(json, {});  // Fails before the measuring, and leaves no stale results.
     }
     results = measure(launcher, invocation);
+    if (results.empty() && !invocation.record.missing_only) {
+      throw Error("none of the selected tests has a perf case");
+    }
     if (!json.empty()) {
       write_results(json, results);
     }

@@ -49,7 +49,9 @@ class CudaDevice : public Device {
     const auto& hooks = at::detail::getCUDAHooks();
     environment.device = "cuda";
     environment.gpu = static_cast<const char*>(properties_.name);
-    environment.kernels = hooks.hasCuDNN() ? cat("cuDNN ", hooks.versionCuDNN()) : "no cuDNN";
+    // The library that is loaded, which need not be the one that LibTorch was compiled against.
+    environment.kernels =
+        hooks.hasCuDNN() ? cat("cuDNN ", hooks.versionRuntimeCuDNN()) : "no cuDNN";
     int runtime = 0;
     C10_CUDA_CHECK(cudaRuntimeGetVersion(&runtime));
     settings["cuda_runtime"] = cat(runtime / 1000, ".", runtime % 1000 / 10);

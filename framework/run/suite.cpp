@@ -31,9 +31,6 @@ std::vector<CaseResult> run_tests(
       results.push_back(std::move(result));
     }
   }
-  if (results.empty()) {
-    throw Error("none of the selected tests has a perf case");
-  }
   return results;
 }
 

@@ -20,7 +20,7 @@ struct Suite {
 /// Throws an Error if it selects nothing.
 Suite select_tests(const Launcher& launcher, const std::vector<std::filesystem::path>& binaries);
 
-/// Gathers the results of each test, and shows progress. Throws an Error if no test has a case.
+/// Gathers the results of each test, and shows progress.
 std::vector<CaseResult> run_tests(
     const Launcher& launcher, const std::vector<TestRef>& tests,
     const std::function<std::vector<CaseResult>(const TestRef&)>& run);

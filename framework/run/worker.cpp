@@ -12,7 +12,7 @@ constexpr double kLeastStartSeconds = 60;
 std::vector<std::string> worker_arguments(const std::string& filter, const Settings& settings) {
   std::vector<std::string> arguments = settings.worker_arguments;
   arguments.push_back("--gtest_filter=" + filter);
-  if (filter.find_first_of("*?:") == std::string::npos) {
+  if (filter.find_first_of("*?:-") == std::string::npos) {
     arguments.emplace_back("--gtest_also_run_disabled_tests");  // It was asked for by name.
   }
   return arguments;

@@ -1,0 +1,18 @@
+include(GoogleTest)
+include(Fixture.cmake)
+
+add_library(e2e_sandbox STATIC sandbox.cpp)
+perfgate_project_target(e2e_sandbox)
+target_include_directories(e2e_sandbox PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(e2e_sandbox PUBLIC perfgate_core GTest::gtest)
+target_compile_options(e2e_sandbox PRIVATE -O0)
+target_compile_definitions(e2e_sandbox PRIVATE
+  "CLI_PROGRAM=\"$<TARGET_FILE:perfgate_cli>\"" "CTEST_PROGRAM=\"${CMAKE_CTEST_COMMAND}\""
+  "BUILD_CONFIG=\"$<CONFIG>\"")
+
+add_executable(e2e_test check_test.cpp commands_test.cpp ctest_test.cpp record_test.cpp)
+perfgate_project_target(e2e_test)
+target_link_libraries(e2e_test PRIVATE GTest::gtest_main)
+target_compile_options(e2e_test PRIVATE -O0)
+add_fixture(e2e_cases e2e_test cases.cpp)
+gtest_discover_tests(e2e_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)

@@ -1,0 +1,165 @@
+// The gate as real ctest runs it.
+
+#include <nlohmann/json.hpp>
+
+#include "baseline/baseline.h"
+#include "io/files.h"
+#include "io/json_reader.h"
+#include "io/text.h"
+#include "sandbox.h"
+
+namespace perfgate::e2e {
+namespace {
+
+class E2eCtest : public testing::Test {
+ protected:
+  Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
+};
+
+TEST_F(E2eCtest, AThreefoldSlowdownFailsUntilItIsRecordedWithAReason) {
+  ASSERT_TRUE(box.perfgate("record", "Step.Time").exited(0));
+  const auto before = box.stored();
+
+  box.variables["E2E_CHANGES"] = "slower";
+  const Outcome slower = box.ctest("Step.Time");
+  EXPECT_NE(slower.code, 0);
+  EXPECT_TRUE(slower.ctest_shows("Step.Time", "Failed"));
+  for (const char* part : {"time regressed: baseline ", ", now ", "threshold 100%",
+                           "cause: time grew outside operators", "reproduce: ", "accept: "}) {
+    EXPECT_TRUE(slower.says(part));
+  }
+
+  const Outcome refused = box.perfgate("record", "Step.Time");
+  EXPECT_TRUE(refused.exited(kExitRegressed));
+  EXPECT_EQ(refused.at("Step.Time").change, "refused");
+  EXPECT_EQ(box.stored(), before);
+
+  // The very command that the failure offers.
+  EXPECT_TRUE(box.run({"sh", "-c", slower.at("Step.Time").record}).exited(0));
+  EXPECT_EQ(read_baseline(box.baseline("Step.Time")).reason, "why this is acceptable");
+  EXPECT_TRUE(box.ctest("Step.Time").ctest_shows("Step.Time", "Passed"));
+}
+
+TEST_F(E2eCtest, AReasonAcceptsAnExtraLiveTensorButNotALeak) {
+  const std::string both = "Step.Memory:Step.Leak";
+  ASSERT_TRUE(box.perfgate("record", both).exited(0));
+  EXPECT_TRUE(box.ctest(both).says("100% tests passed"));
+  const auto before = box.stored();
+
+  box.variables["E2E_CHANGES"] = "extra leak";
+  const Outcome worse = box.ctest(both);
+  EXPECT_TRUE(worse.ctest_shows("Step.Memory", "Failed"));
+  EXPECT_TRUE(worse.says("peak_memory regressed: baseline 256 KiB, now 512 KiB"));
+  EXPECT_TRUE(worse.says("+1 aten::clone"));
+  EXPECT_TRUE(worse.ctest_shows("Step.Leak", "Failed"));
+  EXPECT_EQ(worse.metric("Step.Leak", metric::kLeak).current, 1024);
+
+  EXPECT_TRUE(box.perfgate("record", "Step.Memory").exited(kExitRegressed));
+  EXPECT_EQ(box.stored(), before);
+
+  const Outcome recorded = box.perfgate("record", both, {"--reason", "needs a copy"});
+  EXPECT_TRUE(recorded.exited(kExitRegressed));
+  EXPECT_EQ(recorded.at("Step.Memory").change, "updated");
+  EXPECT_EQ(read_baseline(box.baseline("Step.Memory")).reason, "needs a copy");
+  EXPECT_EQ(recorded.at("Step.Leak").change, "refused");
+  EXPECT_EQ(box.stored().at(box.baseline("Step.Leak")), before.at(box.baseline("Step.Leak")));
+
+  const Outcome after = box.ctest(both);
+  EXPECT_TRUE(after.ctest_shows("Step.Memory", "Passed"));
+  EXPECT_TRUE(after.ctest_shows("Step.Leak", "Failed"));
+}
+
+TEST_F(E2eCtest, AMissingBaselineSkipsButFailsWhenStrict) {
+  const Outcome lenient = box.ctest("Step.Memory");
+  EXPECT_TRUE(lenient.exited(0));
+  EXPECT_TRUE(lenient.ctest_shows("Step.Memory", "Skipped"));
+
+  box.variables["PERFGATE_STRICT"] = "1";
+  const Outcome strict = box.ctest("Step.Memory");
+  EXPECT_TRUE(strict.ctest_shows("Step.Memory", "Failed"));
+  EXPECT_TRUE(strict.gave("Step.Memory", Verdict::kNoBaseline));
+  EXPECT_TRUE(strict.says(" record "));
+  EXPECT_TRUE(box.stored().empty());
+}
+
+TEST_F(E2eCtest, AFilterThatSelectsNothingFails) {
+  box.variables["PERFGATE_STRICT"] = "1";
+  const Outcome outcome = box.ctest("No.Such", {"--label-regex", "^pre-merge$"});
+  EXPECT_NE(outcome.code, 0);
+  EXPECT_TRUE(outcome.says("no test matches the filter \"No.Such\""));
+}
+
+TEST_F(E2eCtest, AFilterMayLeaveOutSomeBinaries) {
+  for (const auto& [folder, filter] : {std::pair{"none", "No.Such"}, {"some", "Ordinary.Passes"}}) {
+    write_file_atomically(
+        box.folder() / folder / "CTestTestfile.cmake",
+        cat("set(ENV{PERFGATE_FILTER} ", filter, ")\ninclude([==[", FIXTURE_LIST, "]==])\n"));
+  }
+  for (const char* binaries : {"subdirs(none some)", "subdirs(some none)"}) {
+    write_file_atomically(box.folder() / "CTestTestfile.cmake", binaries);
+    const Outcome outcome = box.ctest("*");
+    EXPECT_TRUE(outcome.exited(0));
+    EXPECT_TRUE(outcome.ctest_shows("Ordinary.Passes", "Passed"));
+  }
+}
+
+TEST_F(E2eCtest, ACorruptBaselineIsAnErrorAndStaysUntouched) {
+  ASSERT_TRUE(box.perfgate("record", "Step.Memory").exited(0));
+  const auto path = box.baseline("Step.Memory");
+  write_file_atomically(path, box.stored().at(path).substr(0, 200));
+  const auto corrupt = box.stored();
+
+  const Outcome checked = box.ctest("Step.Memory");
+  EXPECT_TRUE(checked.ctest_shows("Step.Memory", "Failed"));
+  EXPECT_TRUE(checked.gave("Step.Memory", Verdict::kError, path));
+  EXPECT_TRUE(
+      box.perfgate("record", "Step.Memory", {"--reason", "any", "--prune"}).exited(kExitError));
+  EXPECT_EQ(box.stored(), corrupt);
+}
+
+TEST_F(E2eCtest, TestsAreLabelledWithTheirTierAndDevice) {
+  const auto selects = [&](const char* label) {
+    return box.ctest("Step.*", {"--show-only", "--label-regex", label});
+  };
+  EXPECT_TRUE(selects("^pre-merge$").says("Total Tests: 3"));
+  EXPECT_TRUE(selects("^cpu$").says("Total Tests: 3"));
+  EXPECT_TRUE(selects("^(nightly|cuda|test)$").says("Total Tests: 0"));
+}
+
+TEST_F(E2eCtest, ADisabledTestIsListedOnlyWhenAskedForByName) {
+  const char* const disabled = "Ordinary.DISABLED_Waits";
+  EXPECT_TRUE(box.ctest(disabled, {"--show-only"}).says(disabled));
+  const Outcome all_but_one = box.ctest("-Step.Time", {"--show-only"});
+  EXPECT_TRUE(all_but_one.says("Step.Memory"));
+  EXPECT_FALSE(all_but_one.says(disabled));
+}
+
+TEST_F(E2eCtest, ABinaryThatCannotBeListedFailsUnderItsLabel) {
+  box.variables["PERFGATE_DEVICE"] = "cuda:99";
+  const Outcome outcome = box.ctest("*", {"--label-regex", "^pre-merge$"});
+  EXPECT_NE(outcome.code, 0);
+  EXPECT_TRUE(outcome.says("the device cuda:99 was asked for"));
+}
+
+TEST_F(E2eCtest, TestsMergeTheirResultsIntoOneFileThatReportReads) {
+  const auto file = box.folder() / "merged.json";
+  write_file_atomically(file, "");  // As mktemp leaves it.
+  box.variables["PERFGATE_JSON"] = file;
+  const Outcome outcome = box.ctest("Step.Memory:Fault.Crashes:Ordinary.Passes", {"-j", "3"});
+  EXPECT_TRUE(outcome.ctest_shows("Fault.Crashes", "Failed"));
+  EXPECT_TRUE(outcome.ctest_shows("Ordinary.Passes", "Passed"));
+  EXPECT_TRUE(box.ctest("Step.Memory").exited(0));  // It replaces its own entry.
+
+  const auto json = nlohmann::json::parse(read_file(file, kMaxJsonBytes));
+  EXPECT_EQ(json.at("schema_version"), 1);
+  ASSERT_EQ(json.at("cases").size(), 2);
+  EXPECT_EQ(json.at("cases").at(1).at("name"), "Step.Memory");
+  EXPECT_EQ(json.at("cases").at(1).at("verdict"), "no-baseline");
+
+  const Outcome report = box.cli({"report", file});
+  EXPECT_TRUE(report.exited(kExitError));
+  EXPECT_TRUE(report.says("2 cases: 1 error, 1 no-baseline"));
+}
+
+}  // namespace
+}  // namespace perfgate::e2e

@@ -1,0 +1,146 @@
+// What `perfgate record` writes, leaves alone and deletes.
+
+#include "baseline/baseline.h"
+#include "io/files.h"
+#include "sandbox.h"
+
+namespace perfgate::e2e {
+namespace {
+
+namespace fs = std::filesystem;
+
+class E2eRecord : public testing::Test {
+ protected:
+  /// Makes a test's baseline look as if it had been recorded where `member` differs.
+  fs::path move_elsewhere(const std::string& test, std::string Environment::* member,
+                          const std::string& value) {
+    const fs::path old_path = box.baseline(test);
+    Baseline baseline = read_baseline(old_path);
+    baseline.environment.*member = value;
+    fs::path path = box.baselines() / environment_key(baseline.environment) / old_path.filename();
+    write_baseline(path, baseline);
+    fs::remove_all(old_path.parent_path());
+    return path;
+  }
+
+  Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
+};
+
+TEST_F(E2eRecord, UnchangedCasesStayByteForByteAndBetterOnesNeedNoReason) {
+  box.variables["E2E_CHANGES"] = "extra";
+  ASSERT_EQ(box.perfgate("record", "Step.Memory").at("Step.Memory").change, "added");
+  const auto before = box.stored();
+
+  const Outcome again = box.perfgate("record", "Step.Memory", {"--reason", "another case's"});
+  EXPECT_EQ(again.at("Step.Memory").change, "unchanged");
+  EXPECT_TRUE(box.perfgate("record", "Step.Memory:Ordinary.Passes", {"--missing"}).exited(0));
+  EXPECT_EQ(box.stored(), before);
+
+  box.variables.erase("E2E_CHANGES");
+  const Outcome better = box.perfgate("record", "Step.Memory");
+  EXPECT_TRUE(better.gave("Step.Memory", Verdict::kImproved));
+  EXPECT_TRUE(better.says("512 KiB -> 256 KiB"));
+  EXPECT_EQ(read_baseline(box.baseline("Step.Memory")).memory.peak_bytes, 256 * 1024);
+}
+
+TEST_F(E2eRecord, ATestThatStopsMeasuringFailsUntilItsBaselineIsPruned) {
+  ASSERT_TRUE(box.perfgate("record", "Fading.Case").exited(0));
+
+  box.variables["E2E_CHANGES"] = "skipped";
+  const Outcome skipped = box.perfgate("check", "Fading.Case");
+  EXPECT_TRUE(skipped.exited(0));
+  EXPECT_TRUE(skipped.gave("Fading.Case", Verdict::kSkipped, "needs a licence"));
+  EXPECT_TRUE(box.perfgate("check", "Fading.Case", {"--strict"}).exited(kExitUndecided));
+  EXPECT_TRUE(box.perfgate("record", "Fading.Case", {"--prune"}).exited(0));
+  EXPECT_EQ(box.stored().size(), 1);
+
+  box.variables["E2E_CHANGES"] = "unmeasured";
+  EXPECT_TRUE(box.perfgate("check", "Fading.Case").gave("Fading.Case", Verdict::kError, "--prune"));
+  const Outcome pruned = box.perfgate("record", "Fading.Case", {"--prune"});
+  EXPECT_TRUE(pruned.exited(0));
+  EXPECT_TRUE(box.stored().empty());
+}
+
+TEST_F(E2eRecord, PruningTakesOnlyThisBinarysOrphansAndOnlyOnRequest) {
+  ASSERT_TRUE(box.perfgate("record", "Step.Memory").exited(0));
+  const fs::path kept = box.baseline("Step.Memory");
+  const auto add = [&](const std::string& test, const std::string& binary) {
+    Baseline baseline = read_baseline(kept);
+    baseline.id.test = test;
+    baseline.binary = binary;
+    fs::path path = kept.parent_path() / (test + ".json");
+    write_baseline(path, baseline);
+    return path;
+  };
+  const std::string own_name = fs::path(FIXTURE_BINARY).filename();
+  const fs::path orphan = add("Deleted.Test", own_name);
+  add("Step.Leak", own_name);  // Filtered out below.
+  add("Foreign.Test", "another_binary");
+  auto expected = box.stored();
+
+  EXPECT_TRUE(box.perfgate("record", "Step.Memory").exited(0));
+  EXPECT_EQ(box.stored(), expected);
+
+  EXPECT_EQ(box.perfgate("record", "Step.Memory", {"--prune"}).at("Deleted.Test").change, "pruned");
+  expected.erase(orphan);
+  EXPECT_EQ(box.stored(), expected);
+}
+
+TEST_F(E2eRecord, ALaptopRecordsLocallyWhileTheCommittedCountsStillBind) {
+  ASSERT_TRUE(box.perfgate("record", "Step.Memory").exited(0));
+  const fs::path committed = move_elsewhere("Step.Memory", &Environment::cpu, "Runner");
+  write_file_atomically(box.baselines() / "perfgate.json",
+                        R"({"schema_version": 1, "environments": ["*-runner-*"]})");
+  const auto before = box.stored();
+
+  box.variables["E2E_CHANGES"] = "extra";
+  EXPECT_TRUE(box.perfgate("record", "Step.Memory", {"--missing"}).exited(kExitRegressed));
+  EXPECT_EQ(box.stored(), before);
+
+  box.variables.erase("E2E_CHANGES");
+  const Outcome recorded = box.perfgate("record", "Step.Memory", {"--missing"});
+  EXPECT_TRUE(recorded.says("into the ignored local folder"));
+  const fs::path local = box.baselines() / "local";
+  EXPECT_TRUE(fs::exists(local / recorded.at("Step.Memory").environment / committed.filename()));
+  EXPECT_EQ(box.stored().at(local / ".gitignore"), "*\n");
+  EXPECT_EQ(box.stored().size(), before.size() + 2);
+  EXPECT_TRUE(box.perfgate("check", "Step.Memory").gave("Step.Memory", Verdict::kPass));
+
+  Baseline leaner = read_baseline(committed);
+  leaner.memory.peak_bytes /= 2;
+  write_baseline(committed, leaner);
+  EXPECT_TRUE(box.perfgate("check", "Step.Memory").gave("Step.Memory", Verdict::kRegressed));
+}
+
+TEST_F(E2eRecord, ANewLibTorchIsHeldAgainstItsPredecessor) {
+  ASSERT_TRUE(box.perfgate("record", "Step.Memory").exited(0));
+  const fs::path predecessor = move_elsewhere("Step.Memory", &Environment::torch, "2.0.0");
+  const auto before = box.stored();
+
+  box.variables["E2E_CHANGES"] = "extra";
+  const Outcome refused = box.perfgate("record", "Step.Memory");
+  EXPECT_TRUE(refused.exited(kExitRegressed));
+  EXPECT_TRUE(refused.says("compared with " + predecessor.parent_path().filename().string()));
+  EXPECT_EQ(box.stored(), before);
+
+  const Outcome accepted = box.perfgate("record", "Step.Memory", {"--reason", "the upgrade"});
+  EXPECT_EQ(accepted.at("Step.Memory").change, "added");
+  EXPECT_EQ(box.stored().size(), 2);
+  EXPECT_EQ(box.stored().at(predecessor), before.at(predecessor));
+}
+
+TEST_F(E2eRecord, EachLabelOfATestHasItsOwnBaseline) {
+  const Outcome recorded = box.perfgate("record", "Labels.*");
+  EXPECT_EQ(recorded.at("Labels.Distinct [kept]").change, "added");
+  EXPECT_EQ(recorded.at("Labels.Distinct [old]").change, "added");
+  EXPECT_TRUE(recorded.gave("Labels.Same", Verdict::kError, "its own Options::label"));
+  EXPECT_EQ(box.stored().size(), 2);
+
+  box.variables["E2E_CHANGES"] = "relabelled";
+  const Outcome checked = box.perfgate("check", "Labels.Distinct");
+  EXPECT_TRUE(checked.gave("Labels.Distinct [kept]", Verdict::kPass));
+  EXPECT_TRUE(checked.gave("Labels.Distinct [new]", Verdict::kNoBaseline));
+}
+
+}  // namespace
+}  // namespace perfgate::e2e

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "cuda/cuda_device.h"
+#include "measure/host.h"
+
+namespace perfgate::e2e {
+
+/// Skips where there is no GPU, unless the run has asked for one.
+class NeedsGpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (cuda_device_count() == 0) {
+      ASSERT_FALSE(environment_variable("PERFGATE_DEVICE").starts_with("cuda"))
+          << "PERFGATE_DEVICE asks for a GPU, but there is none";
+      GTEST_SKIP() << "there is no GPU";
+    }
+  }
+};
+
+}  // namespace perfgate::e2e
