@@ -11,7 +11,7 @@ namespace {
 
 void require_at_least(const char* name, std::optional<double> value, double least,
                       const char* hint = "") {
-  if (value && !(std::isfinite(*value) && *value >= least)) {
+  if (value && (!std::isfinite(*value) || *value < least)) {
     throw Error(cat("Options::", name, " is ", *value, ", but must be ", least, " or more", hint));
   }
 }

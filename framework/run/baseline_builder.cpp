@@ -106,7 +106,7 @@ void BaselineBuilder::measure() {
   evidence_.processes.push_back(std::move(seen));
 }
 
-TimeBaseline BaselineBuilder::fit(Rounds Timings::*clock) const {
+TimeBaseline BaselineBuilder::fit(Rounds Timings::* clock) const {
   const std::vector<Timings> timings = evidence_.timings();
   std::vector<Rounds> rounds(timings.size());
   std::ranges::transform(timings, rounds.begin(), clock);

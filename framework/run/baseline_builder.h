@@ -28,7 +28,7 @@ class BaselineBuilder {
 
  private:
   void measure();
-  [[nodiscard]] TimeBaseline fit(Rounds Timings::*clock) const;
+  [[nodiscard]] TimeBaseline fit(Rounds Timings::* clock) const;
   [[nodiscard]] double standard_error() const;
   [[nodiscard]] bool precise() const;
 

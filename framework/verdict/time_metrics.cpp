@@ -19,7 +19,7 @@ constexpr double kBackstopMargin = 0.35;
 
 struct ClockKind {
   const char* metric;
-  Rounds Timings::*rounds;
+  Rounds Timings::* rounds;
 };
 
 std::vector<ClockKind> clocks_of(const Timings& timings) {
@@ -55,7 +55,8 @@ Metric in_nanoseconds(Metric metric, const char* name, double baseline_ns, const
   return metric;
 }
 
-double typical_ns(const std::vector<Timings>& processes, Rounds Timings::*clock, const char* name) {
+double typical_ns(const std::vector<Timings>& processes, Rounds Timings::* clock,
+                  const char* name) {
   std::vector<double> times;
   times.reserve(processes.size());
   for (const Timings& process : processes) {
