@@ -37,8 +37,10 @@ step_test() {
     run_ctest test --tests-regex '^Dpnn' --parallel "$(job_count)"
     die "what needs no GPU passed, but the GPU tests did not run: nvidia-smi finds no GPU"
   fi
-  PERFGATE_DEVICE=cuda run_ctest gpu
-  PERFGATE_DEVICE=cuda run_ctest test --tests-regex '^Dpnn' --parallel 4
+  local code=0
+  PERFGATE_DEVICE=cuda run_ctest gpu || code=$?
+  PERFGATE_DEVICE=cuda run_ctest test --tests-regex '^Dpnn' --parallel 4 || code=$?
+  return "$code"
 }
 
 step_record() { run_on_cases record "" record "$layers"; }

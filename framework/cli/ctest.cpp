@@ -17,7 +17,7 @@ constexpr int kCtestTimeoutSeconds = 7 * 24 * 3600;
 /// A CMake bracket argument, in which nothing is interpreted.
 std::string bracket(const std::string& text) {
   std::string fence;
-  while ((text + "]").find("]" + fence + "]") != std::string::npos) {
+  while (cat(text, "]").find(cat("]", fence, "]")) != std::string::npos) {
     fence += '=';
   }
   return cat("[", fence, "[", text, "]", fence, "]");

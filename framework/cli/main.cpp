@@ -16,8 +16,7 @@ CLI::App* add_measuring_command(CLI::App& app, const char* name, const char* hel
     };
     const std::string description = std::string(flag.help) + " [" + twin_variable(flag) + "]";
     if (flag.value_name == nullptr) {
-      command->add_flag_callback(
-          flag.name, [set] { set("1"); }, description);
+      command->add_flag_callback(flag.name, [set] { set("1"); }, description);
     } else {
       command->add_option_function<std::string>(flag.name, set, description)
           ->type_name(flag.value_name);

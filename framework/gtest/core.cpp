@@ -17,7 +17,7 @@ namespace {
 /// main() will do.
 class Plugin : public testing::EmptyTestEventListener {
  public:
-  static Plugin* install() noexcept {
+  static Plugin* install() {
     testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
     auto* const plugin = new Plugin();  // GoogleTest owns its listeners.
     if (const auto socket = parse_number<int>(environment_variable(kWorkerVariable))) {

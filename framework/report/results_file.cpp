@@ -20,15 +20,11 @@ struct ResultsFile {
   }
 };
 
-/// Files are replaced by renaming, which would put one in the place of a link, a pipe or a device.
-std::filesystem::path replaceable_file(const std::filesystem::path& path) {
-  if (!std::filesystem::exists(path)) {
-    return path;
-  }
-  if (!std::filesystem::is_regular_file(path)) {
+/// Results are written twice in a run, and read back to be merged, which a pipe cannot take.
+void require_regular_file(const std::filesystem::path& path) {
+  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path)) {
     throw Error(path.string() + ": cannot write results: it is not a regular file");
   }
-  return std::filesystem::canonical(path);
 }
 
 }  // namespace
@@ -38,18 +34,22 @@ std::vector<CaseResult> read_results(const std::filesystem::path& path) {
 }
 
 void write_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases) {
-  write_file_atomically(replaceable_file(path), encode(ResultsFile{.cases = cases}).to_document());
+  require_regular_file(path);
+  write_file_atomically(path, encode(ResultsFile{.cases = cases}).to_document());
 }
 
 void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases) {
-  const auto folder = std::filesystem::absolute(replaceable_file(path)).parent_path();
+  require_regular_file(path);
+  const auto folder =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path)).parent_path();
   std::filesystem::create_directories(folder);
   const Descriptor lock = lock_path(folder);
   const bool is_new = !std::filesystem::exists(path) || std::filesystem::is_empty(path);
   auto merged = is_new ? std::vector<CaseResult>{} : read_results(path);
   std::erase_if(merged, [&](const CaseResult& old) {
     return std::ranges::any_of(cases, [&](const CaseResult& fresh) {
-      return fresh.test == old.test && fresh.binary == old.binary;
+      return fresh.test == old.test && fresh.binary == old.binary &&
+             fresh.environment == old.environment;
     });
   });
   merged.insert(merged.end(), cases.begin(), cases.end());

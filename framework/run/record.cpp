@@ -166,8 +166,8 @@ class Recorder {
       open.push_back(&pending);
     }
     for (int round = 2; !open.empty(); ++round) {
-      launcher_->say(cat("Recording process ", round, " of ", open.size(),
-                         open.size() == 1 ? " case" : " cases"));
+      launcher_->say(cat("Recording: round ", round, ", with ", open.size(),
+                         open.size() == 1 ? " case" : " cases", " still open"));
       open.remove_if([](Pending* pending) {
         bool done = true;
         guard(pending->result, [&] {

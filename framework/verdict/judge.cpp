@@ -58,7 +58,7 @@ void add_time(const Evidence& evidence, const References& references, const Poli
   if (result.launch_bound) {
     result.notes.emplace_back(
         "launch-bound: the GPU mostly waits for the host, so a slower kernel could go unseen; "
-        "use larger shapes");
+        "use larger shapes, unless the step itself waits for the GPU");
   }
 }
 

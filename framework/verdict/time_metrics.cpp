@@ -40,6 +40,9 @@ TimeTest clock_test(const Timings& timings, const Policy& policy, bool last_look
   return make_test(policy.threshold, (1 - 2 * kLimitShare) / clocks, policy, last_look);
 }
 
+/// Events round work that runs on other streams time only noise, and the host's clock decides.
+bool events_miss_the_work(double event_ns, double host_ns) { return event_ns < host_ns / 2; }
+
 std::vector<Reading> read_each(const std::vector<Timings>& processes, const auto& read) {
   std::vector<Reading> readings(processes.size());
   std::ranges::transform(processes, readings.begin(), read);
@@ -94,6 +97,10 @@ std::vector<Metric> judge_time(const std::vector<Timings>& processes, const Base
   }
 
   const TimeBaseline& time = baseline.time;
+  if (baseline.host_time && events_miss_the_work(time.step_ns(), baseline.host_time->step_ns())) {
+    metrics.front().advice = true;
+    return metrics;
+  }
   if (&choose_control(processes, time, allow_replay) != &time.probes) {
     const auto readings = read_each(
         processes, [&](const Timings& process) { return read_backstop(process.rounds, time); });
@@ -121,6 +128,8 @@ std::vector<Metric> judge_paired_time(const std::vector<Timings>& processes,
     metrics.push_back(in_nanoseconds(decided, clock.metric,
                                      typical_ns(base, clock.rounds, series::kCase), policy));
   }
+  metrics.front().advice |=
+      events_miss_the_work(*metrics.front().baseline, *metrics.back().baseline);
   return metrics;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Not for tests that link LibTorch: the 2.11 wheel exports a std::filesystem::remove_all that
+// crashes.
+
 #include <cstdlib>
 #include <filesystem>
 #include <string>

@@ -181,6 +181,16 @@ TEST_F(JudgeTest, OnAGpuHostTimeGatesToo) {
   EXPECT_EQ(failures(), metric::kHostTime);
 }
 
+TEST_F(JudgeTest, EventsThatMissWorkOnOtherStreamsLeaveTheVerdictToHostTime) {
+  stored->host_time = stored->time;
+  stored->time.series_ns.at(series::kCase) /= 100;
+  now.timings.host_rounds = steady_rounds();
+  now.timings.rounds = steady_rounds(0.03);
+  EXPECT_EQ(run().verdict, kPass);
+  now.timings.host_rounds = steady_rounds(1.3);
+  EXPECT_EQ(run().verdict, kRegressed);
+}
+
 TEST_F(JudgeTest, TheOverheadGatesOnlyWithALimitAndSaysThatTheTwinMoved) {
   add_twin(1e6, 0.25e6);
   EXPECT_EQ(run().verdict, kPass);
