@@ -43,6 +43,7 @@ void WorkerListener::OnTestProgramStart(const testing::UnitTest& program) {
   receive_or_exit(channel_);  // The orchestrator answers once it has the device to itself.
   make_current(device());
   set_thread_count(1);
+  seed_generators();  // Each test is seeded too, but SetUpTestSuite() comes before that.
   device_->set_counting(true);
 }
 

@@ -111,7 +111,7 @@ Estimate estimate_paired(const std::vector<Reading>& readings) {
   return weigh(readings, {square(kPairedPriorSpread), kPriorWeight}, 0, {}, kPairedDriftFloor);
 }
 
-std::int64_t max_processes(bool strict) { return kLooks[kLooks.size() - (strict ? 1 : 2)]; }
+std::int64_t max_processes(bool thorough) { return kLooks[kLooks.size() - (thorough ? 1 : 2)]; }
 
 Metric decide_time(const Estimate& estimate, const TimeTest& test) {
   Metric metric = describe(estimate, test);

@@ -32,7 +32,7 @@ Estimate estimate_change(const std::vector<Reading>& readings, const std::vector
 Estimate estimate_paired(const std::vector<Reading>& readings);
 
 /// The most processes that a case is given.
-std::int64_t max_processes(bool strict);
+std::int64_t max_processes(bool thorough);
 
 struct TimeTest {
   double threshold = 0;     ///< The slowdown that must be caught, as a fraction.
