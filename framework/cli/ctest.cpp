@@ -36,7 +36,7 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
   for (const std::string& test : hello.selected) {
     code += cat("add_test(", bracket(test), " ", bracket(launcher.settings().program),
                 " ctest-run ", bracket(binary), " ", bracket(test), ")\nset_tests_properties(",
-                bracket(test), " PROPERTIES LABELS ", bracket(tier + ";" + device),
+                bracket(test), " PROPERTIES LABELS ", bracket(cat(tier, ";", device)),
                 " SKIP_RETURN_CODE ", kExitSkipped, " TIMEOUT ", kCtestTimeoutSeconds,
                 device == "cpu" ? " RUN_SERIAL TRUE" : " RESOURCE_GROUPS gpus:1", ")\n");
   }
