@@ -54,7 +54,6 @@ struct Pair {
 void describe_base(const Counts& counts, StoredBaseline& baseline) {
   baseline.memory = counts.memory;
   baseline.trace = counts.trace;
-  baseline.work = count_work(counts.trace);
   baseline.settings = counts.settings;
 }
 
@@ -104,10 +103,9 @@ class Comparison {
                       candidate_.string(), " on ", candidate_hello_.environment.device,
                       "; choose one with --device"));
     }
-    const std::filesystem::path& chosen = launcher_->settings().baselines;
-    if (!chosen.empty() || !candidate_hello_.baselines.empty()) {
-      project_ =
-          read_project(chosen.empty() ? std::filesystem::path(candidate_hello_.baselines) : chosen);
+    const auto folder = baseline_folder(launcher_->settings(), candidate_hello_);
+    if (!folder.empty()) {
+      project_ = read_project(folder);
     }
     std::set<std::string> names;
     std::erase_if(suite.tests,

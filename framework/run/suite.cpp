@@ -34,9 +34,12 @@ std::vector<CaseResult> run_tests(
   return results;
 }
 
+std::filesystem::path baseline_folder(const Settings& settings, const Hello& hello) {
+  return settings.baselines.empty() ? std::filesystem::path(hello.baselines) : settings.baselines;
+}
+
 const Store& Stores::open(const Hello& hello) {
-  const std::filesystem::path folder =
-      settings_->baselines.empty() ? std::filesystem::path(hello.baselines) : settings_->baselines;
+  const std::filesystem::path folder = baseline_folder(*settings_, hello);
   if (folder.empty()) {
     throw Error(
         "no baseline folder: give --baselines or PERFGATE_BASELINES, or build the binary "

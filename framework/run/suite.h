@@ -25,6 +25,10 @@ std::vector<CaseResult> run_tests(
     const Launcher& launcher, const std::vector<TestRef>& tests,
     const std::function<std::vector<CaseResult>(const TestRef&)>& run);
 
+/// The one in the settings, or else the one that the binary was built with. Empty if neither is
+/// set.
+std::filesystem::path baseline_folder(const Settings& settings, const Hello& hello);
+
 /// Opens each baseline folder once.
 class Stores {
  public:
