@@ -34,21 +34,8 @@ std::string test_stem(const std::string& test) {
   return exact ? stem : cat("_", stem, "=", stable_hash(test).substr(8));
 }
 
-/// The names, in order. A missing folder has none, but an unreadable one is an error.
-std::set<std::string> entries_of(const fs::path& folder) {
-  std::error_code error;
-  std::set<std::string> names;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    names.insert(entry.path().filename());
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    throw Error(folder.string() + ": cannot list: " + error.message());
-  }
-  return names;
-}
-
-std::set<std::string> baselines_in(const fs::path& folder) {
-  std::set<std::string> names = entries_of(folder);
+std::vector<std::string> baselines_in(const fs::path& folder) {
+  std::vector<std::string> names = list_folder(folder);
   std::erase_if(names, [](const std::string& name) {
     return !name.ends_with(".json") || name.starts_with('.');
   });
@@ -80,7 +67,7 @@ BaselinePtr best_of(const std::vector<BaselinePtr>& candidates, const Environmen
 
 std::vector<fs::path> committed_files(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const std::string& key : entries_of(folder)) {
+  for (const std::string& key : list_folder(folder)) {
     if (key != "local" && fs::is_directory(folder / key)) {
       require_inside(folder, folder / key);
       for (const std::string& name : baselines_in(folder / key)) {
@@ -109,7 +96,7 @@ Store::Store(fs::path folder, Environment environment)
       local_(baselines_in(own_folder(true))),
       suite_size_(std::ssize(committed_) +
                   std::ranges::count_if(local_, [&](const std::string& name) {
-                    return !committed_.contains(name);
+                    return !std::ranges::binary_search(committed_, name);
                   })) {}
 
 fs::path Store::own_folder(bool local) const {
@@ -133,7 +120,7 @@ References Store::find(const CaseId& id) const {
   std::vector<BaselinePtr> candidates;
   for (const bool local : {false, true}) {
     const fs::path keys = own_folder(local).parent_path();
-    for (const std::string& key : entries_of(keys)) {
+    for (const std::string& key : list_folder(keys)) {
       const fs::path file = keys / key / baseline_file_name(id);
       // A broken link is an error, and no missing baseline.
       if (key.starts_with(environment_.device + "-") && fs::exists(fs::symlink_status(file))) {
@@ -166,11 +153,12 @@ References Store::find(const CaseId& id) const {
 }
 
 std::vector<std::string> Store::files_of(const std::string& test, bool local) const {
-  const std::set<std::string>& names = local ? local_ : committed_;
+  const std::vector<std::string>& names = local ? local_ : committed_;
   const std::string stem = test_stem(test);
   // A comma sorts just after the plus that starts a hash.
-  std::vector<std::string> files(names.lower_bound(stem + "+"), names.lower_bound(stem + ","));
-  if (names.contains(stem + ".json")) {
+  std::vector<std::string> files(std::ranges::lower_bound(names, stem + "+"),
+                                 std::ranges::lower_bound(names, stem + ","));
+  if (std::ranges::binary_search(names, stem + ".json")) {
     files.push_back(stem + ".json");
   }
   return files;

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -71,8 +70,8 @@ class Store {
   Environment environment_;
   std::string key_;
   Project project_;
-  std::set<std::string> committed_;  ///< File names.
-  std::set<std::string> local_;
+  std::vector<std::string> committed_;  ///< File names, in order.
+  std::vector<std::string> local_;
   std::int64_t suite_size_ = 0;
 };
 

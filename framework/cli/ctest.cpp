@@ -93,8 +93,8 @@ int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& st
       .test = test.name,
       .binary = test.binary.filename(),
       .message = "the test did not finish: it failed early, timed out or was killed"};
-  add_results(file, {pending},
-              run);  // Fails before the measuring, and drops an earlier run's cases.
+  // This fails before the measuring, and drops an earlier run's cases.
+  add_results(file, {pending}, run);
   Stores stores(settings);
   const std::vector<CaseResult> results = check_test(launcher, stores, test);
   for (const CaseResult& result : results) {

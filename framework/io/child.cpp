@@ -1,6 +1,7 @@
 #include "io/child.h"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,12 +15,20 @@
 #include "io/text.h"
 
 namespace perfgate {
+namespace {
 
-Child::Child(const std::function<void()>& body) {
+/// With SIGCHLD ignored, a child's status would be discarded, and read as success.
+void keep_exit_statuses() {
   struct sigaction on_exit{};
   if (sigaction(SIGCHLD, nullptr, &on_exit) == 0 && on_exit.sa_handler == SIG_IGN) {
-    std::signal(SIGCHLD, SIG_DFL);  // The child's status would be discarded, and read as success.
+    std::signal(SIGCHLD, SIG_DFL);
   }
+}
+
+}  // namespace
+
+Child::Child(const std::function<void()>& body) {
+  keep_exit_statuses();
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ < 0) {
@@ -31,6 +40,27 @@ Child::Child(const std::function<void()>& body) {
       body();
     }
     _exit(127);  // As a shell does for a program that it cannot run.
+  }
+}
+
+Child::Child(Program program) {
+  keep_exit_statuses();
+  const std::vector<char*> argv = pointers_to(program.command);
+  const std::vector<char*> envp = pointers_to(program.environment);
+  posix_spawn_file_actions_t actions{};
+  posix_spawn_file_actions_init(&actions);
+  for (const auto& [ours, theirs] : program.descriptors) {
+    posix_spawn_file_actions_adddup2(&actions, ours, theirs);  // It clears close-on-exec.
+  }
+  posix_spawnattr_t attributes{};
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  const int error = posix_spawn(&pid_, argv[0], &actions, &attributes, argv.data(), envp.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    errno = error;
+    throw_errno(program.command.front() + ": cannot run");
   }
 }
 

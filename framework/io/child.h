@@ -4,18 +4,29 @@
 
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/files.h"
 
 namespace perfgate {
 
-/// A forked process. It is killed with this object, and when the thread that started it ends.
+/// A program to start in a process group of its own.
+struct Program {
+  std::vector<std::string> command;  ///< Its path comes first.
+  std::vector<std::string> environment;
+  /// Each is a descriptor of this process, and its number in the new one.
+  std::vector<std::pair<int, int>> descriptors;
+};
+
+/// A process that is killed with this object.
 class Child {
  public:
-  /// The child calls `body`, which must exec or exit. If this process may have threads, it must
-  /// make only system calls.
+  /// Forks. The child calls `body`, which must exec or exit, and dies when the calling thread ends.
+  /// If this process may have threads, it must make only system calls.
   explicit Child(const std::function<void()>& body);
+  /// Unlike a fork, this costs the same however much memory this process holds.
+  explicit Child(Program program);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();
@@ -27,7 +38,7 @@ class Child {
   int wait();
 
  private:
-  pid_t pid_;
+  pid_t pid_ = -1;
 };
 
 /// For a wait status: "exited with code 1", "crashed (signal 11, Segmentation fault)" and the like.

@@ -1,13 +1,16 @@
 #include "io/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <memory>
 #include <random>
 #include <system_error>
 
@@ -29,6 +32,11 @@ bool write_all(const Descriptor& file, std::string_view text) {
     text.remove_prefix(std::max<ssize_t>(written, 0));
   }
   return true;
+}
+
+[[noreturn]] void throw_too_large(const std::filesystem::path& path, std::size_t limit_bytes) {
+  throw Error(cat(path.string(), ": larger than the limit of ",
+                  format_bytes(static_cast<double>(limit_bytes))));
 }
 
 }  // namespace
@@ -57,8 +65,49 @@ std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes
     }
     text.append(buffer.data(), std::max<ssize_t>(count, 0));
   }
-  throw Error(cat(path.string(), ": larger than the limit of ",
-                  format_bytes(static_cast<double>(limit_bytes))));
+  throw_too_large(path, limit_bytes);
+}
+
+MappedFile::MappedFile(const std::filesystem::path& path, std::size_t limit_bytes) {
+  if (!std::filesystem::exists(path) || std::filesystem::is_empty(path)) {
+    return;
+  }
+  size_ = std::filesystem::file_size(path);
+  if (size_ > limit_bytes) {
+    throw_too_large(path, limit_bytes);
+  }
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  data_ = file ? mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.get(), 0) : MAP_FAILED;
+  if (data_ == MAP_FAILED) {
+    throw_errno(path.string() + ": cannot read");
+  }
+}
+
+MappedFile::~MappedFile() {
+  if (size_ > 0) {
+    munmap(data_, size_);
+  }
+}
+
+std::vector<std::string> list_folder(const std::filesystem::path& folder) {
+  // std::filesystem would parse a whole path for each entry.
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
+  std::vector<std::string> names;
+  while (stream) {
+    errno = 0;
+    const dirent* const entry = readdir(stream.get());
+    if (entry == nullptr) {
+      break;
+    }
+    if (const std::string_view name = &entry->d_name[0]; name != "." && name != "..") {
+      names.emplace_back(name);
+    }
+  }
+  if (errno != 0 && errno != ENOENT) {
+    throw_errno(folder.string() + ": cannot list");
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 void write_file_atomically(const std::filesystem::path& path, std::string_view text) {

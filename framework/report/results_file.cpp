@@ -35,9 +35,10 @@ Descriptor lock_results(const std::filesystem::path& path) {
   return lock_path(folder);
 }
 
-/// A test that never started has no environment, and stands for the same test in any.
-std::vector<CaseResult> with_fresh(std::vector<CaseResult> kept,
-                                   const std::vector<CaseResult>& cases) {
+/// The results of other tests than those of `cases`. A test that never started has no environment,
+/// and stands for the same test in any.
+std::vector<CaseResult> without_tests(std::vector<CaseResult> kept,
+                                      const std::vector<CaseResult>& cases) {
   std::map<std::pair<std::string, std::string>, std::set<std::string>> environments;
   for (const CaseResult& fresh : cases) {
     environments[{fresh.test, fresh.binary}].insert(fresh.environment);
@@ -47,8 +48,16 @@ std::vector<CaseResult> with_fresh(std::vector<CaseResult> kept,
     return same != environments.end() && (old.environment.empty() || same->second.contains("") ||
                                           same->second.contains(old.environment));
   });
-  kept.insert(kept.end(), cases.begin(), cases.end());
   return kept;
+}
+
+/// Rewrites the whole file, with `cases` in the place of what it held about the tests of `stale`.
+void rewrite(const std::filesystem::path& path, bool keep_others,
+             const std::vector<CaseResult>& stale, const std::vector<CaseResult>& cases,
+             const RunContext& run) {
+  auto all = keep_others ? without_tests(read_results(path), stale) : std::vector<CaseResult>{};
+  all.insert(all.end(), cases.begin(), cases.end());
+  write_results(path, all, run);
 }
 
 /// How a file ends whose last cases, after some others, are these.
@@ -84,13 +93,10 @@ bool replace_ending(const std::filesystem::path& path, std::string_view stored,
 }
 
 /// Empty unless the file is that of `run`.
-std::string text_of_run(const std::filesystem::path& path, const RunContext& run) {
+std::string_view text_of_run(const MappedFile& file, const RunContext& run) {
   const std::string blank = format_results({.run = run});
-  std::string stored = std::filesystem::exists(path) ? read_file(path, kMaxJsonBytes) : "";
-  if (!stored.starts_with(blank.substr(0, blank.find(kCasesOpen) + kCasesOpen.size()))) {
-    stored.clear();
-  }
-  return stored;
+  const std::string head = blank.substr(0, blank.find(kCasesOpen) + kCasesOpen.size());
+  return file.text().starts_with(head) ? file.text() : "";
 }
 
 }  // namespace
@@ -129,7 +135,8 @@ void write_results(const std::filesystem::path& path, const std::vector<CaseResu
 void add_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
                  const RunContext& run) {
   const Descriptor lock = lock_results(path);
-  const std::string stored = text_of_run(path, run);
+  const MappedFile file(path, kMaxJsonBytes);
+  const std::string_view stored = text_of_run(file, run);
   if (stored.empty()) {
     require_replaceable(path);
     write_results(path, cases, run);
@@ -140,28 +147,24 @@ void add_results(const std::filesystem::path& path, const std::vector<CaseResult
     return memmem(stored.data(), stored.size(), name.data(), name.size()) != nullptr;
   });
   if (may_repeat || !replace_ending(path, stored, kCasesClose, ending_with(cases))) {
-    write_results(path, with_fresh(read_results(path), cases), run);
+    rewrite(path, /*keep_others=*/true, cases, cases, run);
   }
 }
 
 void settle_results(const std::filesystem::path& path, const CaseResult& pending,
                     const std::vector<CaseResult>& cases, const RunContext& run) {
   const Descriptor lock = lock_results(path);
-  const std::string stored = text_of_run(path, run);
+  const MappedFile file(path, kMaxJsonBytes);
+  const std::string_view stored = text_of_run(file, run);
   if (!replace_ending(path, stored, ending_with({pending}), ending_with(cases))) {
-    auto kept =
-        with_fresh(stored.empty() ? std::vector<CaseResult>{} : read_results(path), {pending});
-    kept.pop_back();
-    kept.insert(kept.end(), cases.begin(), cases.end());
-    write_results(path, kept, run);
+    rewrite(path, !stored.empty(), {pending}, cases, run);
   }
 }
 
 void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases) {
   const Descriptor lock = lock_results(path);
   const bool is_new = !std::filesystem::exists(path) || std::filesystem::is_empty(path);
-  write_results(path, with_fresh(is_new ? std::vector<CaseResult>{} : read_results(path), cases),
-                begin_run("a test binary"));
+  rewrite(path, !is_new, cases, cases, begin_run("a test binary"));
 }
 
 }  // namespace perfgate

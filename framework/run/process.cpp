@@ -39,11 +39,10 @@ std::vector<std::string> environment_with(const std::vector<std::string>& variab
   return environment;
 }
 
-/// Has the kernel kill this process's group once nobody can write to `pipe`. That reaches the
-/// worker's own children, however the orchestrator dies.
-void die_with_writer(int pipe) {
-  fcntl(pipe, F_SETFD, 0);
-  fcntl(pipe, F_SETOWN, -getpid());
+/// Has the kernel kill a process group once nobody can write to `pipe`, which the group holds. That
+/// reaches the worker's own children, however the orchestrator dies.
+void kill_with_writer(pid_t group, int pipe) {
+  fcntl(pipe, F_SETOWN, -group);
   fcntl(pipe, F_SETSIG, SIGKILL);
   fcntl(pipe, F_SETFL, O_ASYNC);
 }
@@ -69,23 +68,18 @@ Process::Process(const std::filesystem::path& program, const std::vector<std::st
   Pipe lifeline = make_pipe();
   const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
 
-  std::vector<std::string> words{program};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<std::string> environment = environment_with(variables);
-  environment.push_back(cat(kWorkerVariable, "=", their_socket.get()));
-  const std::vector<char*> argv = pointers_to(words);
-  const std::vector<char*> envp = pointers_to(environment);
-
-  child_.emplace([&] {
-    setpgid(0, 0);
-    die_with_writer(lifeline.reader.get());
-    dup2(no_input.get(), STDIN_FILENO);
-    dup2(output.writer.get(), STDOUT_FILENO);
-    dup2(output.writer.get(), STDERR_FILENO);
-    fcntl(their_socket.get(), F_SETFD, 0);
-    execve(program.c_str(), argv.data(), envp.data());
-  });
-  setpgid(child_->pid(), child_->pid());
+  Program worker{.command = {program},
+                 .environment = environment_with(variables),
+                 .descriptors = {{no_input.get(), STDIN_FILENO},
+                                 {output.writer.get(), STDOUT_FILENO},
+                                 {output.writer.get(), STDERR_FILENO},
+                                 {their_socket.get(), their_socket.get()},
+                                 {lifeline.reader.get(), lifeline.reader.get()}}};
+  worker.command.insert(worker.command.end(), arguments.begin(), arguments.end());
+  worker.environment.push_back(cat(kWorkerVariable, "=", their_socket.get()));
+  child_.emplace(std::move(worker));
+  // If this process dies before the next line, the worker ends on finding its socket closed.
+  kill_with_writer(child_->pid(), lifeline.reader.get());
   lifeline_ = std::move(lifeline.writer);
   output_ = std::move(output.reader);
   fcntl(output_.get(), F_SETFL, O_NONBLOCK);
