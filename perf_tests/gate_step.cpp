@@ -39,8 +39,6 @@ void gate_step(const StepSpec& spec, perfgate::Options options) {
     GTEST_SKIP() << "gating this case " << *reason;
   }
 
-  // Under vmap, operators see wrapped tensors, which a replay cannot rebuild.
-  options.replay = spec.kind != StepKind::kGradsByVmap;
   options.params.emplace_back("batch", spec.batch_size);
   for (const auto& [key, value] : spec.config.settings) {
     options.params.emplace_back(key, value);

@@ -33,13 +33,26 @@ constexpr std::size_t kAskedPerOperator = 1024;
 /// With more, the peak may be too high by this factor, through storages not yet known to be gone.
 constexpr double kPeakSlack = 1.002;
 
+/// Under vmap or grad, an operator unwraps its tensors, and calls others that do the work.
+bool will_unwrap(const at::RecordFunction& event) {
+  return std::ranges::any_of(event.inputs(), [](const c10::IValue& input) {
+    bool wrapped = false;
+    to_argument(input, [&](const at::Tensor& tensor) {
+      wrapped |= is_wrapped(tensor);
+      return 0;
+    });
+    return wrapped;
+  });
+}
+
 class Recorder : public OperatorWatcher {
  public:
   explicit Recorder(c10::Device device) : device_(device) {}
 
   Interest enter(const at::RecordFunction& event) override {
     const OperatorKind kind = classify_operator(event);
-    if (kind == OperatorKind::kTransparent) {
+    if (kind == OperatorKind::kTransparent ||
+        (kind == OperatorKind::kStock && will_unwrap(event))) {
       return Interest::kInside;
     }
     if (++operators_since_asking_ * kAskedPerOperator >= live_.size()) {

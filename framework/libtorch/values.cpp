@@ -51,14 +51,15 @@ double coarse(double value) {
 
 }  // namespace
 
+bool is_wrapped(const at::Tensor& tensor) {
+  return tensor.key_set().has_any(c10::DispatchKeySet(
+      {c10::DispatchKey::FuncTorchBatched, c10::DispatchKey::FuncTorchGradWrapper}));
+}
+
 bool is_plain(const at::Tensor& tensor) {
-  const c10::DispatchKeySet keys = tensor.key_set();
   return tensor.layout() == at::kStrided && (tensor.is_cpu() || tensor.is_cuda()) &&
          !tensor.is_nested() && !tensor.is_quantized() && !tensor.is_conj() && !tensor.is_neg() &&
-         !keys.has_any(
-             c10::DispatchKeySet({c10::DispatchKey::ZeroTensor, c10::DispatchKey::FuncTorchBatched,
-                                  c10::DispatchKey::FuncTorchGradWrapper})) &&
-         tensor.has_storage();
+         !tensor._is_zerotensor() && !is_wrapped(tensor) && tensor.has_storage();
 }
 
 TensorType type_of(const at::Tensor& tensor, c10::Device device) {

@@ -14,6 +14,8 @@
 
 namespace perfgate {
 
+/// Whether vmap or grad has put it round another tensor.
+bool is_wrapped(const at::Tensor& tensor);
 /// Whether a storage and a TensorType describe it fully: not so for sparse or nested tensors.
 bool is_plain(const at::Tensor& tensor);
 TensorType type_of(const at::Tensor& tensor, c10::Device device);

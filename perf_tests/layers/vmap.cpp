@@ -1,4 +1,4 @@
-// The only file that uses ATen/functorch, which is internal to LibTorch and may change.
+// ATen/functorch is internal to LibTorch and may change, so no other perf code uses it.
 
 #include <ATen/functorch/BatchedTensorImpl.h>
 #include <ATen/functorch/DynamicLayer.h>

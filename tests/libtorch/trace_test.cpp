@@ -3,6 +3,8 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/functorch/BatchedTensorImpl.h>
+#include <ATen/functorch/DynamicLayer.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/embedding.h>
@@ -128,6 +130,19 @@ TEST(Recorder, WhatASparseOperatorMadeBecomesAnInputOfTheReplay) {
   const Trace trace = record([&] { return sparse.mm(dense).relu(); });
   EXPECT_EQ(operators_in(trace), "aten::mm(opaque) aten::relu");
   EXPECT_EQ(operators_in(record_replay(trace)), "aten::relu");
+}
+
+TEST(Recorder, UnderVmapItSeesTheOperatorsThatDoTheWork) {
+  namespace functorch = at::functorch;
+  const at::Tensor rows = at::randn({7, 4});
+  const Trace trace = expect_faithful_replay([&] {
+    const std::int64_t level = functorch::initAndPushDynamicLayer(
+        functorch::TransformType::Vmap, rows.size(0), functorch::RandomnessType::Error);
+    (void)functorch::addBatchDim(rows, 0, level).relu();
+    functorch::popDynamicLayerAndDeleteMetadata();
+  });
+  EXPECT_EQ(operators_in(trace), "aten::relu");
+  EXPECT_EQ(count_work(trace).flops, 7 * 4);
 }
 
 TEST(Recorder, AnOperatorThatThrewIsNotReplayed) {
