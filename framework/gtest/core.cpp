@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <perfgate/core.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "gtest/direct_run.h"
@@ -12,6 +13,19 @@
 
 namespace perfgate {
 namespace {
+
+/// LibTorch takes a fifth of a second to unregister its operators. Exit handlers run in reverse
+/// order, so this one ends a worker after the program's own destructors, and before any library's.
+[[gnu::constructor(101)]] void spare_workers_the_teardown() {
+  if (!environment_variable(kWorkerVariable).empty()) {
+    on_exit(
+        [](int status, void* /*unused*/) {
+          std::fflush(nullptr);
+          std::_Exit(status);
+        },
+        nullptr);
+  }
+}
 
 /// perfgate's part in a GoogleTest program. It joins during static initialisation, so that any
 /// main() will do.
@@ -34,6 +48,12 @@ class Plugin : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& /*test*/) override {
     seed_generators();
     direct.begin_test();
+  }
+
+  void OnTestEnd(const testing::TestInfo& test) override {
+    if (worker == nullptr) {
+      direct.end_test(test);
+    }
   }
 
   void OnTestIterationEnd(const testing::UnitTest& /*program*/, int /*iteration*/) override {

@@ -1,7 +1,5 @@
 #include "gtest/direct_run.h"
 
-#include <gtest/gtest.h>
-
 #include <algorithm>
 #include <iostream>
 
@@ -9,6 +7,7 @@
 #include "io/json_reader.h"
 #include "io/text.h"
 #include "measure/clock.h"
+#include "measure/host.h"
 #include "report/results_file.h"
 #include "report/text_report.h"
 #include "run/check.h"
@@ -27,15 +26,21 @@ std::vector<std::string> own_arguments() {
   return arguments;
 }
 
-std::vector<CaseResult> check_own_test(const std::string& test) {
+std::filesystem::path own_binary() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+Launcher own_launcher() {
   Settings settings = settings_from_environment();
   settings.worker_arguments = own_arguments();
   if (perfgate_program != nullptr) {
     settings.program = perfgate_program();
   }
-  Launcher launcher(settings, [](const std::string& line) { std::cerr << one_line(line) << '\n'; });
+  return {settings, [](const std::string& line) { std::cerr << one_line(line) << '\n'; }};
+}
+
+std::vector<CaseResult> check_own_test(const std::string& test) {
+  Launcher launcher = own_launcher();
   Stores stores(launcher.settings());
-  return check_test(launcher, stores, {std::filesystem::read_symlink("/proc/self/exe"), test});
+  return check_test(launcher, stores, {own_binary(), test});
 }
 
 void report_to_gtest(const CaseResult& result, const char* file, int line) {
@@ -64,6 +69,32 @@ void DirectRun::measure(const std::string& test, const char* file, int line) {
   }
   if (steady_seconds() >= next_store_seconds_) {
     store();
+  }
+}
+
+bool DirectRun::has_baseline(const std::string& test) {
+  if (!baselines_) {
+    const Launcher launcher = own_launcher();
+    baselines_ = Stores(launcher.settings()).open(launcher.list(own_binary()));
+  }
+  return baselines_->has_test(test);
+}
+
+void DirectRun::end_test(const testing::TestInfo& test) {
+  // Only a strict run pays for the process that finds this machine's baselines.
+  if (results_ || test.result()->Failed() || environment_variable("PERFGATE_STRICT").empty()) {
+    return;
+  }
+  const std::string name = cat(test.test_suite_name(), ".", test.name());
+  try {
+    if (settings_from_environment().strict && has_baseline(name)) {
+      for (const CaseResult& result : check_own_test(name)) {
+        report_to_gtest(result, test.file(), test.line());
+        unstored_.push_back(result);
+      }
+    }
+  } catch (const std::exception& error) {
+    ADD_FAILURE_AT(test.file(), test.line()) << error.what();
   }
 }
 

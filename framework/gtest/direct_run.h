@@ -1,8 +1,11 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <optional>
 #include <vector>
 
+#include "baseline/store.h"
 #include "measure/case_info.h"
 #include "verdict/result.h"
 
@@ -16,14 +19,18 @@ class DirectRun {
   /// Reports a case's verdict to GoogleTest. The first call in a test measures all of its cases.
   /// False if the case is broken, so that its step should not be called.
   bool report(const CaseId& id, const char* file, int line);
+  /// When strict, fails a test that has a baseline here but did not reach any case.
+  void end_test(const testing::TestInfo& test);
   /// Writes the results that are not yet in the file of PERFGATE_JSON.
   void finish();
 
  private:
   void measure(const std::string& test, const char* file, int line);
   void store();
+  bool has_baseline(const std::string& test);
 
   std::optional<std::vector<CaseResult>> results_;
+  std::optional<Store> baselines_;
   std::vector<CaseResult> unstored_;
   double next_store_seconds_ = 0;
 };

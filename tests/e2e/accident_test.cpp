@@ -96,6 +96,23 @@ TEST_F(E2eAccident, DroppingOneOfTwoMeasurementsIsNamedAndFailsWhenStrict) {
   EXPECT_TRUE(run_directly({"--gtest_filter=Labels.Distinct"}).exited(1));
 }
 
+TEST_F(E2eAccident, AStrictDirectRunFailsAStoredCaseThatItsTestNoLongerReaches) {
+  box.variables.insert({{"PERFGATE_STRICT", "1"}, {"E2E_CHANGES", "skipped"}});
+  EXPECT_TRUE(run_directly({"--gtest_filter=Fading.Case"}).exited(0));
+  box.variables["E2E_CHANGES"] = "";
+  ASSERT_TRUE(box.perfgate("record", "Fading.Case").exited(0));
+  for (const auto& [change, message] :
+       {std::pair{"skipped", "needs a licence"}, {"unmeasured", "measured nothing"}}) {
+    box.variables["E2E_CHANGES"] = change;
+    box.variables["PERFGATE_STRICT"] = "1";
+    const Outcome strict = run_directly({"--gtest_filter=Fading.Case"});
+    EXPECT_TRUE(strict.exited(1));
+    EXPECT_TRUE(strict.says(message));
+    box.variables["PERFGATE_STRICT"] = "0";
+    EXPECT_TRUE(run_directly({"--gtest_filter=Fading.Case"}).exited(0));
+  }
+}
+
 TEST_F(E2eAccident, AStepThatStopsWorkingIsNoImprovement) {
   ASSERT_TRUE(box.perfgate("record", "Idle.Step").exited(0));
   const auto before = box.stored();
