@@ -36,6 +36,9 @@ void validate_control(const Control& control, const TimeBaseline& time) {
   if (std::ranges::any_of(control.doubts, [](const auto& doubt) { return doubt.second > 1; })) {
     throw Error("a control's doubt about a share is over 1");
   }
+  if (std::abs(control.slope) > 1 || control.slope_doubt > 1) {
+    throw Error("a control's slope, or its doubt about it, is beyond 1");
+  }
   double total = 0;
   for (const auto& [name, share] : control.shares) {
     total += share;

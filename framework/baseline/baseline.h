@@ -24,12 +24,18 @@ struct Control {
   std::map<std::string, double> shares{};
   /// How far each share may be off. It widens the interval when the series move apart.
   std::map<std::string, double> doubts{};
+  /// When the control slows by 1%, the case slows by this many percent more than that.
+  double slope = 0;
+  /// How far the slope may be off. Where it is absent, nothing is known about the slope.
+  std::optional<double> slope_doubt{};
   /// The case's time over the prediction, in each recorded process.
   std::vector<double> ratios{};
 
   static void fields(auto& self, auto& field) {
     field("shares", self.shares, Rule::kPositive);
     field.sparse("doubts", self.doubts, Rule::kPositive);
+    field.sparse("slope", self.slope);
+    field("slope_doubt", self.slope_doubt, Rule::kPositive);
     field("ratios", self.ratios, Rule::kPositive);
   }
 };

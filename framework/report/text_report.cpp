@@ -147,7 +147,7 @@ std::string describe_run(const std::vector<CaseResult>& results, bool colour) {
 
 std::string describe_calibration(const std::vector<CaseResult>& results) {
   std::vector<Row> rows{
-      {"false alarms", "inconclusive", "slowdown", "caught", "detectable", "case"}};
+      {"false alarms", "inconclusive", "slowdown", "caught", "let through", "detectable", "case"}};
   std::string details;
   Calibration total;
   for (const CaseResult& result : results) {
@@ -158,16 +158,19 @@ std::string describe_calibration(const std::vector<CaseResult>& results) {
     const Calibration& one = *result.calibration;
     rows.push_back({describe_rate(one.false_alarms, one.runs), cat(one.inconclusive, "/", one.runs),
                     format_change(1 + one.slowdown), describe_rate(one.caught, one.runs),
-                    format_change(1 + one.detectable), result.name});
+                    cat(one.passed, "/", one.runs), format_change(1 + one.detectable),
+                    result.name});
     total.runs += one.runs;
     total.false_alarms += one.false_alarms;
     total.inconclusive += one.inconclusive;
     total.caught += one.caught;
+    total.passed += one.passed;
   }
   return cat(format_table(rows), details, "\nOver all cases, with 95% bounds: false alarms ",
              describe_rate(total.false_alarms, total.runs), ", inconclusive ",
              describe_rate(total.inconclusive, total.runs), ", caught ",
-             describe_rate(total.caught, total.runs), "\n");
+             describe_rate(total.caught, total.runs), ", let through ",
+             describe_rate(total.passed, total.runs), "\n");
 }
 
 }  // namespace perfgate

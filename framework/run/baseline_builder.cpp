@@ -16,8 +16,11 @@ namespace {
 
 constexpr std::size_t kMinProcesses = 10;
 constexpr std::size_t kMaxProcesses = 40;
-/// A baseline's standard error is to be under the threshold divided by this.
-constexpr double kPrecision = 8;
+/// A baseline's standard error is to be under the threshold divided by this. A large suite confirms
+/// a slowdown at about four standard errors, of which today's processes and drift take their parts.
+constexpr double kPrecision = 14;
+/// A smaller error would be lost in the drift.
+constexpr double kLeastError = 0.005;
 /// Recording may take this many times a check's budget.
 constexpr double kBudgets = 4;
 constexpr std::size_t kProfiles = 3;
@@ -119,7 +122,8 @@ double BaselineBuilder::standard_error() const {
 }
 
 bool BaselineBuilder::precise() const {
-  return policy_.advisory || standard_error() < policy_.threshold / kPrecision;
+  return policy_.advisory ||
+         standard_error() < std::max(policy_.threshold / kPrecision, kLeastError);
 }
 
 bool BaselineBuilder::complete() const {

@@ -50,6 +50,7 @@ class Trial {
     tally_.false_alarms += unchanged.verdict == Verdict::kRegressed ? 1 : 0;
     tally_.inconclusive += unchanged.verdict == Verdict::kInconclusive ? 1 : 0;
     tally_.caught += time->verdict == Verdict::kRegressed ? 1 : 0;
+    tally_.passed += time->verdict >= Verdict::kImproved ? 1 : 0;
     detectable_.push_back(*time->detectable);
   }
 

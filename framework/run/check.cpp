@@ -93,9 +93,7 @@ Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
   while (!judgement.settled) {
     add_process(evidence, evidence.profile.empty() && looks_slower(judgement.result));
     const std::int64_t processes = std::ssize(evidence.processes);
-    // Two live builds have no stored error to set a floor, so further pairs keep paying.
-    const bool thorough = settings.strict || !evidence.base.empty();
-    evidence.last_look = processes >= max_processes(thorough) ||
+    evidence.last_look = processes >= max_processes(settings.strict) ||
                          (processes >= kAlwaysAffordable && steady_seconds() > deadline);
     judgement = judge(evidence, references, policy);
   }

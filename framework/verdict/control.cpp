@@ -16,12 +16,16 @@ constexpr int kStoredDigits = 4;
 constexpr int kShareParts = 10;
 /// The fit sees blocks of rounds: single rounds are so noisy that the quietest series would win.
 constexpr std::ptrdiff_t kBlocksPerProcess = 3;
-/// A mix is plausible if it leaves at most this many times the variance that the best one does.
-constexpr double kPlausibleSpread = 1.3;
+/// A mix is plausible if it leaves no more variance than the best one would with this many more
+/// processes' worth.
+constexpr double kPlausibleProcesses = 3;
 /// No share outside the replay is known better than the steps it was tried in allow.
 constexpr double kLeastDoubt = 0.03;
-/// A case follows a change in its control's speed only to within this part of the change.
-constexpr double kDriftPerChange = 0.04;
+/// Until a recording shows better, a case follows a change in its control's speed only to within
+/// this part of the change.
+constexpr double kUnknownSlope = 0.04;
+/// Another kind of neighbour than the recorded ones may give a slope that differs by this part.
+constexpr double kSlopeVariety = 0.25;
 /// The backstop allows that a case may depend on memory by this much more than was fitted.
 constexpr double kBackstopMemoryShare = 0.3;
 
@@ -89,7 +93,8 @@ std::vector<Shares> plausible_mixes(const std::vector<Rounds>& processes, const 
                  by_spread.emplace(variance(residuals), shares);
                });
   std::vector<Shares> mixes;
-  const auto end = by_spread.upper_bound(by_spread.begin()->first * kPlausibleSpread + 1e-12);
+  const double allowance = 1 + kPlausibleProcesses / static_cast<double>(processes.size());
+  const auto end = by_spread.upper_bound(by_spread.begin()->first * allowance + 1e-12);
   std::transform(by_spread.begin(), end, std::back_inserter(mixes),
                  [](const auto& entry) { return entry.second; });
   return mixes;
@@ -101,6 +106,47 @@ Shares rounded(Shares shares) {
     share = round_to_digits(share, 3);
   }
   return shares;
+}
+
+/// The logarithm of how much slower the control is than when it was recorded.
+double change_of(const std::vector<double>& predicted, const TimeBaseline& time) {
+  return std::log(central_mean(predicted) / time.step_ns());
+}
+
+/// A ridge regression of the processes' readings on their control's speed. It leaves the slope at
+/// zero unless the machine's speed moved far more than the readings scatter.
+void fit_slope(const std::vector<Rounds>& processes, const TimeBaseline& time, Control& control) {
+  std::vector<double> changes;
+  std::vector<double> readings;
+  for (const Rounds& rounds : processes) {
+    const std::vector<double> predicted = predict(rounds, time, control.shares);
+    changes.push_back(change_of(predicted, time));
+    readings.push_back(read_pair(rounds.at(series::kCase), predicted).log_ratio);
+  }
+  const double centre = mean(changes);
+  double spread = 0;
+  double product = 0;
+  for (std::size_t index = 0; index < changes.size(); ++index) {
+    spread += std::pow(changes[index] - centre, 2);
+    product += (changes[index] - centre) * readings[index];
+  }
+  // The scatter is the readings' own at first, and then what the last slope leaves of it.
+  constexpr int kPasses = 5;
+  constexpr double kLeastScatter = 1e-5;
+  double slope = 0;
+  double doubt = kUnknownSlope;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    std::vector<double> residuals(readings.size());
+    std::ranges::transform(readings, changes, residuals.begin(),
+                           [&](double reading, double change) { return reading - slope * change; });
+    const double scatter = std::max(variance(residuals), kLeastScatter);
+    const double information = spread + scatter / (kUnknownSlope * kUnknownSlope);
+    slope = std::clamp(product / information, -1.0, 1.0);
+    doubt = std::sqrt(scatter / information);
+  }
+  constexpr double kThousandths = 1000;
+  control.slope = std::round(slope * kThousandths) / kThousandths;
+  control.slope_doubt = round_to_digits(std::hypot(doubt, kSlopeVariety * slope), 2);
 }
 
 /// A quiet recording cannot tell the mixes apart, so it takes the plausible one nearest to `prior`,
@@ -125,6 +171,7 @@ Control fit_control(const std::vector<Rounds>& processes, const TimeBaseline& ti
                             kLeastDoubt * (1 - replay_share));
   }
   Control control{.shares = rounded(chosen), .doubts = rounded(doubts), .ratios = {}};
+  fit_slope(processes, time, control);
   for (const Rounds& rounds : processes) {
     const double ratio = std::exp(read_against(rounds, time, control).log_ratio);
     control.ratios.push_back(round_to_digits(ratio, kStoredDigits));
@@ -184,14 +231,14 @@ TimeBaseline fit_time_baseline(const std::vector<Rounds>& processes, bool on_gpu
 Reading read_against(const Rounds& rounds, const TimeBaseline& time, const Control& control) {
   const std::vector<double> predicted = predict(rounds, time, control.shares);
   Reading reading = read_pair(rounds.at(series::kCase), predicted);
-  const double control_change = std::log(central_mean(predicted) / time.step_ns());
-  double squares = std::pow(kDriftPerChange * control_change, 2);
+  const double control_change = change_of(predicted, time);
+  reading.log_ratio -= control.slope * control_change;
+  reading.drifts.push_back(control.slope_doubt.value_or(kUnknownSlope) * control_change);
   for (const auto& [name, doubt] : control.doubts) {
     const double change =
         name == kFixedShare ? 0 : std::log(central_mean(rounds.at(name)) / time.series_ns.at(name));
-    squares += std::pow(doubt * (change - control_change), 2);
+    reading.drifts.push_back(doubt * (change - control_change));
   }
-  reading.drift = std::sqrt(squares);
   return reading;
 }
 

@@ -108,6 +108,7 @@ struct Calibration {
   std::int64_t false_alarms = 0;
   std::int64_t inconclusive = 0;
   std::int64_t caught = 0;  ///< Of the runs with a threshold-sized slowdown.
+  std::int64_t passed = 0;  ///< Of the same runs. The rest were inconclusive.
   double slowdown = 0;
   double detectable = 0;
 
@@ -116,6 +117,7 @@ struct Calibration {
     field("false_alarms", self.false_alarms);
     field("inconclusive", self.inconclusive);
     field("caught", self.caught);
+    field("passed", self.passed);
     field("slowdown", self.slowdown);
     field("detectable", self.detectable);
   }

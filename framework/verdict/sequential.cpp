@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "stats/distributions.h"
 #include "stats/summary.h"
@@ -10,9 +11,14 @@
 namespace perfgate {
 namespace {
 
-/// A case can be confirmed worse or better only after these numbers of processes, or when its time
-/// runs out, which uses the next look early. Each look gets an equal part of the false alarms.
-constexpr std::array<std::int64_t, 4> kLooks{3, 6, 12, 24};
+/// A case can be confirmed worse or better only at a look, or when its time runs out, which uses
+/// the next look early.
+struct Look {
+  std::int64_t processes = 0;
+  double share_of_false_alarms = 0;
+};
+/// A few processes in a row can all meet one odd neighbour, so the early looks ask for more.
+constexpr std::array<Look, 5> kLooks{{{3, 0.05}, {6, 0.1}, {12, 0.25}, {24, 0.45}, {48, 0.15}}};
 /// The chance, at one look, of passing a slowdown of exactly the threshold.
 constexpr double kMissRate = 0.01;
 constexpr double kDetectablePower = 0.8;
@@ -31,6 +37,10 @@ constexpr double kPairedPriorSpread = 0.015;
 
 double square(double value) { return value * value; }
 
+double sum_of_squares(const std::vector<double>& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
 struct VariancePart {
   double variance = 0;
   double degrees_of_freedom = 1;
@@ -43,18 +53,21 @@ Estimate weigh(const std::vector<Reading>& readings, VariancePart expected, doub
   // A process that was noisy, or far from the recorded conditions, counts for less.
   const auto weight_of = [&](const Reading& reading) {
     return 1 / (std::max({expected.variance, reading.sampling_variance, square(kLeastSpread)}) +
-                square(reading.drift));
+                sum_of_squares(reading.drifts));
   };
   double weights = 0;
   double level = 0;
-  double drift = 0;
   for (const Reading& reading : readings) {
     weights += weight_of(reading);
     level += weight_of(reading) * reading.log_ratio;
-    drift += weight_of(reading) * reading.drift;
   }
   level /= weights;
-  drift /= weights;
+  std::vector<double> drifts(readings.front().drifts.size());
+  for (const Reading& reading : readings) {
+    for (std::size_t source = 0; source < drifts.size(); ++source) {
+      drifts[source] += weight_of(reading) / weights * reading.drifts.at(source);
+    }
+  }
 
   // The weights say how far the readings should scatter. Their real scatter corrects that.
   const auto count = static_cast<double>(readings.size());
@@ -65,7 +78,8 @@ Estimate weigh(const std::vector<Reading>& readings, VariancePart expected, doub
   const double scale = (kPriorWeight + scatter) / (kPriorWeight + count - 1);
   const VariancePart own{scale / weights, expected.degrees_of_freedom + count - 1};
 
-  const double total = own.variance + centre_error.variance + square(drift_floor) + square(drift);
+  const double total =
+      own.variance + centre_error.variance + square(drift_floor) + sum_of_squares(drifts);
   const double uncertainty = square(own.variance) / own.degrees_of_freedom +
                              square(centre_error.variance) / centre_error.degrees_of_freedom;
   constexpr double kMaxDegrees = 1000;  // They are Welch and Satterthwaite's.
@@ -80,11 +94,13 @@ double margin(const Estimate& estimate, double tail) {
 }
 
 double confirming_margin(const Estimate& estimate, const TimeTest& test) {
-  return margin(estimate, test.false_alarms / kLooks.size());
+  const auto* const next = std::ranges::lower_bound(kLooks.begin(), std::prev(kLooks.end()),
+                                                    estimate.processes, {}, &Look::processes);
+  return margin(estimate, test.false_alarms * next->share_of_false_alarms);
 }
 
 bool may_confirm(const Estimate& estimate, const TimeTest& test) {
-  return std::ranges::count(kLooks, estimate.processes) > 0 ||
+  return std::ranges::count(kLooks, estimate.processes, &Look::processes) > 0 ||
          (test.last_look && estimate.processes >= 2);
 }
 
@@ -111,7 +127,9 @@ Estimate estimate_paired(const std::vector<Reading>& readings) {
   return weigh(readings, {square(kPairedPriorSpread), kPriorWeight}, 0, {}, kPairedDriftFloor);
 }
 
-std::int64_t max_processes(bool thorough) { return kLooks[kLooks.size() - (thorough ? 1 : 2)]; }
+std::int64_t max_processes(bool strict) {
+  return kLooks[kLooks.size() - (strict ? 1 : 2)].processes;
+}
 
 Metric decide_time(const Estimate& estimate, const TimeTest& test) {
   Metric metric = describe(estimate, test);
@@ -125,7 +143,8 @@ Metric decide_time(const Estimate& estimate, const TimeTest& test) {
   const bool confirmed = may_confirm(estimate, test) && size > confirming &&
                          size > half + (test.last_look ? 0 : estimate.standard_error);
   const bool ruled_out = *metric.high < 1 + test.threshold;
-  const bool may_yet_improve = estimate.value < -half && estimate.processes < kLooks.front();
+  const bool may_yet_improve =
+      estimate.value < -half && estimate.processes < kLooks.front().processes;
   if (confirmed) {
     metric.verdict = estimate.value > 0 ? Verdict::kRegressed : Verdict::kImproved;
   } else if (ruled_out && (test.last_look || (estimate.value < half && !may_yet_improve))) {

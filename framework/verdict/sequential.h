@@ -13,9 +13,10 @@ namespace perfgate {
 struct Reading {
   double log_ratio = 0;
   double sampling_variance = 0;  ///< From the spread of its own rounds.
-  /// The error that may come of the machine not being as it was when recorded. It is shared by
-  /// processes that meet the same conditions, so it does not average out.
-  double drift = 0;
+  /// For each thing that the baseline is unsure of, the error that may come of the machine not
+  /// being as it was when recorded. Processes that meet the same conditions share it, and only
+  /// opposite conditions cancel it.
+  std::vector<double> drifts{};
 };
 
 /// A logarithm of a ratio, with its uncertainty.
@@ -32,7 +33,7 @@ Estimate estimate_change(const std::vector<Reading>& readings, const std::vector
 Estimate estimate_paired(const std::vector<Reading>& readings);
 
 /// The most processes that a case is given.
-std::int64_t max_processes(bool thorough);
+std::int64_t max_processes(bool strict);
 
 struct TimeTest {
   double threshold = 0;     ///< The slowdown that must be caught, as a fraction.

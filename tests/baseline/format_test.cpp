@@ -96,6 +96,9 @@ TEST(BaselineFile, ImpossibleOrMissingValuesAreRefused) {
 TEST(BaselineFile, AControlThatCannotPredictATimeIsRefused) {
   EXPECT_ERROR(read_edited("0.99, 1.01", "1"), "at least two processes");
   EXPECT_ERROR(read_edited("0.75", "0.5"), "add up to 0.75");
+  EXPECT_ERROR(read_edited("-0.125", "-7"), "$.time", "slope");
+  EXPECT_ERROR(read_edited("0.031", "2"), "$.time", "slope");
+  EXPECT_ERROR(read_edited("0.031", "0"), "$.time.replay.slope_doubt", "above zero");
   for (const std::string name : {"case", "twin", "replay", "unknown"}) {
     EXPECT_ERROR(read_edited("\"fixed\"", '"' + name + '"'), name, "no control");
     EXPECT_ERROR(read_edited(R"("doubts": {"fixed")", R"("doubts": {")" + name + '"'), name,

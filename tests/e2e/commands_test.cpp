@@ -53,6 +53,7 @@ TEST_F(E2eCommands, CalibrateCatchesItsOwnSlowdownAndStoresNothing) {
   EXPECT_TRUE(outcome.exited(0));
   EXPECT_TRUE(outcome.says("false alarms 0/1"));
   EXPECT_TRUE(outcome.says("caught 1/1"));
+  EXPECT_TRUE(outcome.says("let through 0/1"));
   EXPECT_TRUE(box.stored().empty());
 }
 

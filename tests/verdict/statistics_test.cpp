@@ -150,6 +150,26 @@ TEST(Sequential, ACertainSlowdownFailsOnlyAboveHalfTheThreshold) {
   EXPECT_GT(max_processes(true), max_processes(false));
 }
 
+TEST(Sequential, ConditionsOnBothSidesOfTheRecordedOnesCancelTheirDrift) {
+  const auto error = [](double second_drift) {
+    const Reading first{.drifts = {0.03}};
+    const Reading second{.drifts = {second_drift}};
+    return estimate_change({first, second, first, second}, {-0.001, 0, 0.001}).standard_error;
+  };
+  EXPECT_GT(error(0.03), 0.03);
+  EXPECT_LT(error(-0.03), 0.02);
+}
+
+TEST(Sequential, AnEarlyLookAsksForMoreThanALateOne) {
+  const auto verdict = [](std::int64_t processes) {
+    const Estimate estimate{0.084, 0.02, 1000, processes};
+    return decide_time(estimate, {kThreshold, 1e-4, false}).verdict;
+  };
+  EXPECT_EQ(verdict(3), Verdict::kInconclusive);
+  EXPECT_EQ(verdict(23), Verdict::kInconclusive);
+  EXPECT_EQ(verdict(24), Verdict::kRegressed);
+}
+
 /// A case that is 70% its replay and 30% like the last probe, which neighbours slow separately.
 Rounds disturbed_process(Random& random, double slowdown = 0) {
   const double replay = 1 + 0.5 * random.uniform();
@@ -189,6 +209,43 @@ TEST(ControlFit, ACasesOwnKernelCanFollowTheArithmeticProbe) {
   const TimeBaseline time =
       fit_time_baseline({process(1), process(1.1), process(0.9), process(1)}, /*on_gpu=*/false);
   EXPECT_NEAR(read_against(process(1.5), time, time.replay.value()).log_ratio, 0, 0.01);
+}
+
+/// Every control is `busy` times as slow, and the case feels that by `1 + slope`.
+Rounds busy_process(Random& random, double busy, double slope, double control_noise = 0) {
+  const double control = busy * (1 + control_noise * random.normal());
+  return steady_rounds(std::pow(busy, 1 + slope) * (1 + 0.005 * random.normal()), control, control);
+}
+
+TEST(ControlFit, ACaseThatFeelsNeighboursMoreThanItsControlReadsTheSameInEitherState) {
+  Random random(1);
+  std::vector<Rounds> processes;
+  for (int pair = 0; pair < 6; ++pair) {
+    processes.push_back(busy_process(random, 1, 0.12));
+    processes.push_back(busy_process(random, 1.7, 0.12));
+  }
+  const TimeBaseline time = fit_time_baseline(processes, /*on_gpu=*/false);
+  EXPECT_NEAR(time.probes.slope, 0.12, 0.02);
+  const auto read = [&](double busy) {
+    const Rounds rounds = steady_rounds(std::pow(busy, 1.12), busy, busy);
+    return read_against(rounds, time, time.probes).log_ratio;
+  };
+  EXPECT_NEAR(read(1), read(1.7), 0.01);  // Without the slope, they would be 6% apart.
+}
+
+TEST(ControlFit, OnlyARecordingThatMetChangesOfSpeedIsSureOfItsSlope) {
+  Random random(1);
+  std::vector<Rounds> quiet;
+  std::vector<Rounds> varied;
+  for (int index = 0; index < 12; ++index) {
+    quiet.push_back(busy_process(random, 1, 0, /*control_noise=*/0.02));
+    varied.push_back(busy_process(random, 1 + 0.05 * index, 0));
+  }
+  // The control's own noise looks like a slope of -1.
+  const Control unsure = fit_time_baseline(quiet, /*on_gpu=*/false).replay.value();
+  EXPECT_NEAR(unsure.slope, 0, 0.025);
+  EXPECT_GT(unsure.slope_doubt.value(), 0.035);
+  EXPECT_LT(fit_time_baseline(varied, /*on_gpu=*/false).replay.value().slope_doubt.value(), 0.015);
 }
 
 TEST(ControlFit, GpuTimeThatIgnoresTheHostIsNotScaledByIt) {

@@ -32,8 +32,12 @@ def _inconclusive(case: Json) -> bool:
     return bool(case["verdict"] == "inconclusive")
 
 
-def _caught_in_calibration(case: Json) -> bool:
-    return bool(case.get("calibration", {}).get("caught"))
+def _in_calibration(count: str) -> CaseTest:
+    return lambda case: bool(case.get("calibration", {}).get(count))
+
+
+def _passed(case: Json) -> bool:
+    return case["verdict"] in ("pass", "improved")
 
 
 def _cases(runs: list[Run], name: str | None = None) -> list[Json]:
@@ -92,6 +96,7 @@ def _targets(log: RunLog) -> str:
         ("Unchanged: runs that fail `--strict`", "at most 3%", "unchanged", _strict_failures),
         ("+10% caught", "95%", "slow10", slower),
         ("+10% caught, worst case", "80%", "slow10", _worst_case),
+        ("+10% let through", "", "slow10", _case_rate(_passed)),
         ("+5% caught at `--threshold 5%`", "80%", "slow5", slower),
         ("+5% caught by `compare`", "95%", "compare5", slower),
         ("Unchanged: red runs of `compare`", "", "compare_unchanged", red),
@@ -105,7 +110,8 @@ def _targets(log: RunLog) -> str:
         ("Tier: runs with a case `regressed`", "at most 1%", "tier_unchanged", red),
         ("Tier: runs that fail `--strict`", "at most 3%", "tier_unchanged", _strict_failures),
         ("Tier: `inconclusive` cases", "", "tier_unchanged", _case_rate(_inconclusive)),
-        ("Tier: +10% caught", "95%", "tier_slow10", _case_rate(_caught_in_calibration)),
+        ("Tier: +10% caught", "95%", "tier_slow10", _case_rate(_in_calibration("caught"))),
+        ("Tier: +10% let through", "", "tier_slow10", _case_rate(_in_calibration("passed"))),
         ("Tier: cost of a clean case", "2 s", "tier_unchanged", _cost),
     ]
     for peer, prefix in (("Google Benchmark", "gbench"), ("pytest-benchmark", "pytest")):

@@ -89,7 +89,8 @@ function caseDetail(result, runs) {
     time?.verdict === "inconclusive" && time.detectable != null &&
       `these measurements could have detected ${formatChange(1 + time.detectable)}`,
     calibration && `in ${calibration.runs} runs: ${calibration.false_alarms} false alarms, ` +
-      `${calibration.inconclusive} inconclusive, and ${calibration.caught} slowdowns caught`,
+      `${calibration.inconclusive} inconclusive, ${calibration.caught} slowdowns caught ` +
+      `and ${calibration.passed} let through`,
   ];
   return html("div", { class: "detail" },
     html("div", {},
