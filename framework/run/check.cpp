@@ -90,11 +90,18 @@ Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
   const double deadline = steady_seconds() + budget_seconds(settings, info);
   Evidence evidence;
   Judgement judgement;
+  std::int64_t limit = max_processes(settings.strict, /*suspect=*/false);
   while (!judgement.settled) {
-    add_process(evidence, evidence.profile.empty() && looks_slower(judgement.result));
+    const bool suspect = looks_slower(judgement.result);
+    add_process(evidence, evidence.profile.empty() && suspect);
     const std::int64_t processes = std::ssize(evidence.processes);
-    evidence.last_look = processes >= max_processes(settings.strict) ||
-                         (processes >= kAlwaysAffordable && steady_seconds() > deadline);
+    // Two live builds have no stored error to set a floor, so further pairs keep paying.
+    const bool worth_more = suspect || !evidence.base.empty();
+    if (processes == limit) {  // Stopping between two looks would be a look of its own.
+      limit = std::max(limit, max_processes(settings.strict, worth_more));
+    }
+    evidence.last_look =
+        processes >= limit || (processes >= kAlwaysAffordable && steady_seconds() > deadline);
     judgement = judge(evidence, references, policy);
   }
   adopt(std::move(judgement.result), result);

@@ -127,8 +127,8 @@ Estimate estimate_paired(const std::vector<Reading>& readings) {
   return weigh(readings, {square(kPairedPriorSpread), kPriorWeight}, 0, {}, kPairedDriftFloor);
 }
 
-std::int64_t max_processes(bool strict) {
-  return kLooks[kLooks.size() - (strict ? 1 : 2)].processes;
+std::int64_t max_processes(bool strict, bool suspect) {
+  return kLooks.at(2 + (strict ? 1 : 0) + (suspect ? 1 : 0)).processes;
 }
 
 Metric decide_time(const Estimate& estimate, const TimeTest& test) {

@@ -32,8 +32,9 @@ Estimate estimate_change(const std::vector<Reading>& readings, const std::vector
 /// For readings that are ratios of two live subjects, and need no baseline.
 Estimate estimate_paired(const std::vector<Reading>& readings);
 
-/// The most processes that a case is given.
-std::int64_t max_processes(bool strict);
+/// The most processes that a case is given. A suspect is one that is estimated above half the
+/// threshold.
+std::int64_t max_processes(bool strict, bool suspect);
 
 struct TimeTest {
   double threshold = 0;     ///< The slowdown that must be caught, as a fraction.

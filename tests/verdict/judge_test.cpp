@@ -1,10 +1,10 @@
 #include "verdict/judge.h"
 
 #include "io/text.h"
+#include "run/check.h"
 #include "support/expect.h"
 #include "support/samples.h"
 #include "verdict/cause.h"
-#include "verdict/sequential.h"
 
 namespace perfgate {
 namespace {
@@ -22,14 +22,11 @@ class JudgeTest : public testing::Test {
 
   /// Repeats that process until the verdict is settled.
   CaseResult run() {
-    Evidence evidence;
-    Judgement judgement;
-    while (!judgement.settled) {
-      evidence.processes.push_back(now);
-      evidence.last_look = std::ssize(evidence.processes) >= max_processes(false);
-      judgement = judge(evidence, references, policy);
-    }
-    return judgement.result;
+    CaseResult result;
+    judge_sequentially(
+        settings, {}, references, policy, result,
+        [&](Evidence& evidence, bool /*suspect*/) { evidence.processes.push_back(now); });
+    return result;
   }
 
   /// The metrics that fail the case.
@@ -54,7 +51,23 @@ class JudgeTest : public testing::Test {
   References references{stored, stored, stored, stored};
   Observation now;
   Policy policy;
+  Settings settings;
 };
+
+TEST_F(JudgeTest, ASuspectAndAStrictRunEachDoubleTheProcessesOfAnOpenCase) {
+  stored->time.replay.value().ratios = {0.8, 1.25, 0.8, 1.25};
+  const auto processes = [&](double slowdown, bool strict) {
+    now.timings.rounds = steady_rounds(1 + slowdown);
+    settings.strict = strict;
+    const CaseResult result = run();
+    EXPECT_EQ(result.verdict, kInconclusive);
+    return result.processes;
+  };
+  EXPECT_EQ(processes(0, false), 12);
+  EXPECT_EQ(processes(0.07, false), 24);
+  EXPECT_EQ(processes(0, true), 24);
+  EXPECT_EQ(processes(0.07, true), 48);
+}
 
 TEST_F(JudgeTest, AStepWithNoOperatorThatTakesNoTimeIsNeverCleared) {
   const auto verdict_at = [&](double step_ns) {

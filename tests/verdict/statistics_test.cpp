@@ -48,7 +48,7 @@ Outcome simulate(const Noise& noise, bool paired, double slowdown, Random& rando
   while (true) {
     const double base = paired ? noise.draw(random) : 0;
     readings.push_back({.log_ratio = shift + noise.draw(random) - base});
-    const bool last_look = std::ssize(readings) >= max_processes(false);
+    const bool last_look = std::ssize(readings) >= max_processes(false, true);
     const Metric time =
         decide_time(paired ? estimate_paired(readings) : estimate_change(readings, baseline),
                     {.threshold = threshold,
@@ -142,12 +142,13 @@ TEST(Sequential, OneProcessNeverFailsACase) {
 
 TEST(Sequential, ACertainSlowdownFailsOnlyAboveHalfTheThreshold) {
   const auto verdict = [](double slowdown) {
-    const Estimate certain{std::log1p(slowdown), 1e-4, 100, max_processes(false)};
+    const Estimate certain{std::log1p(slowdown), 1e-4, 100, max_processes(false, true)};
     return decide_time(certain, {kThreshold, 0.01, true}).verdict;
   };
   EXPECT_EQ(verdict(0.04), Verdict::kPass);
   EXPECT_EQ(verdict(0.06), Verdict::kRegressed);
-  EXPECT_GT(max_processes(true), max_processes(false));
+  EXPECT_GT(max_processes(true, false), max_processes(false, false));
+  EXPECT_GT(max_processes(true, true), max_processes(false, true));
 }
 
 TEST(Sequential, ConditionsOnBothSidesOfTheRecordedOnesCancelTheirDrift) {
