@@ -53,6 +53,12 @@ if(TARGET layer_bench)
 endif()
 # Installed into LibTorch's own prefix, such as a conda environment, they find its libraries.
 set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib")
+if(CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+  # CMake leaves out any folder inside the project, which is where LibTorch is often unpacked.
+  get_property(runtime_folder TARGET perfgate_runtime PROPERTY INTERFACE_LINK_DIRECTORIES)
+  set_property(TARGET ${programs} APPEND PROPERTY
+    INSTALL_RPATH "${TORCH_INSTALL_PREFIX}/lib" ${runtime_folder})
+endif()
 
 # ctest runs `perfgate` with no library path, perhaps where libstdc++ is older than the compiler's.
 check_linker_flag(CXX -static-libstdc++ PERFGATE_HAS_STATIC_LIBSTDCXX)
