@@ -13,7 +13,7 @@ perfgate_folder(store BELOW judge)
 
 perfgate_folder(report BELOW store)
 # The page's styles and scripts go inside its HTML, and that inside the program.
-set(scripts elements marks chart detail overhead page)
+set(scripts elements marks chart detail overhead scaling page)
 list(TRANSFORM scripts REPLACE ".+" "report/page/\\0.js")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/page.html report/page/page.css ${scripts})
 file(READ report/page/page.css style)
@@ -28,6 +28,7 @@ configure_file(report/page/page_text.cpp.in page_text.cpp @ONLY)
 target_sources(perfgate_report PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/page_text.cpp")
 
 perfgate_folder(measure BELOW judge)
+target_link_libraries(perfgate_measure PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 # Stored times are ratios to the probes, so their code must not follow the build type.
 set_source_files_properties(measure/probes.cpp PROPERTIES COMPILE_OPTIONS -O2)
 perfgate_folder(gate BELOW measure process report)
@@ -53,6 +54,9 @@ endif()
 
 perfgate_folder(sources/gtest BELOW gate libtorch SKIP /main.cpp)
 target_link_libraries(perfgate_gtest PUBLIC GTest::gtest)
+# Every allocation of a test binary passes through these, before any sanitizer is ready.
+set_source_files_properties(sources/gtest/heap_hooks.cpp PROPERTIES COMPILE_OPTIONS
+  "-O2;-fno-builtin;-fno-sanitize=all;-fno-lto")
 target_compile_definitions(perfgate_gtest PRIVATE PERFGATE_BUILD_TYPE="$<CONFIG>")
 
 perfgate_folder(sources/ops NAME operators BELOW gate libtorch SKIP /main.cpp)

@@ -27,9 +27,14 @@ void register_case(const char* suite, const char* name, const std::function<Step
 }
 
 [[maybe_unused]] const bool kRegistered = [] {
+  // Half have a start-up of their own, since doubling 50 ms is the hardest growth to tell.
+  bool slow_start = false;
   for (const Workload& workload : main_suite()) {
-    register_case("Main", workload.name,
-                  [workload] { return make_injected_step(workload, selected_injection()); });
+    register_case("Main", workload.name, [workload, slow_start] {
+      const Injection injection = selected_injection();
+      return with_startup(make_injected_step(workload, injection), slow_start, injection);
+    });
+    slow_start = !slow_start;
   }
   for (const Kind& kind : kinds_suite()) {
     register_case("Kinds", kind.name, [kind] { return kind.make(selected_injection().kind); });

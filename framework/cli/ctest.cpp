@@ -1,4 +1,4 @@
-// The two commands that perfgate_add_tests puts behind ctest.
+// The commands that perfgate_add_tests puts behind ctest.
 
 #include <algorithm>
 #include <iostream>
@@ -29,8 +29,11 @@ std::string bracket(const std::string& text) {
   return fmt::format("[{}[{}]{}]", fence, text, fence);
 }
 
-/// At the top of the build folder, wherever in it the test runs.
-std::filesystem::path default_results_file() {
+/// By default at the top of the build folder, wherever in it the test runs.
+std::filesystem::path results_file(const Settings& settings) {
+  if (!settings.json.empty()) {
+    return settings.json;
+  }
   const std::filesystem::path here = std::filesystem::current_path();
   std::filesystem::path top = here;
   while (top.has_relative_path() && !std::filesystem::exists(top / "CMakeCache.txt")) {
@@ -50,8 +53,12 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
     return "";
   }
   // ctest lists all binaries in one scope, so the first one's time names the run.
+  // ctest adds a clean-up test to any selection that needs it, and runs it last.
   std::string code = fmt::format(
-      "if(NOT DEFINED perfgate_started)\n  set(perfgate_started {})\nendif()\n", utc_text());
+      "if(NOT DEFINED perfgate_started)\n  set(perfgate_started {})\n"
+      "  add_test(perfgate.finish {} ctest-finish ${{perfgate_started}})\n"
+      "  set_tests_properties(perfgate.finish PROPERTIES FIXTURES_CLEANUP perfgate)\nendif()\n",
+      utc_text(), bracket(launcher.settings().program));
   const std::string& device = hello.environment.device;
   const auto add = [&](const std::string& name, const std::string& test) {
     // ctest gives a name's properties to every test of that name, so a second one gets another.
@@ -65,7 +72,7 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
                     bracket(launcher.settings().program), bracket(binary), bracket(test));
     code += fmt::format(
         "set_tests_properties(\"${{perfgate_name}}\" PROPERTIES LABELS {} SKIP_RETURN_CODE {} "
-        "TIMEOUT {}{})\n",
+        "FIXTURES_REQUIRED perfgate TIMEOUT {}{})\n",
         bracket(fmt::format("{};{}", tier, device)), kExitSkipped, kCtestTimeoutSeconds,
         device == "cpu" ? " RUN_SERIAL TRUE" : " RESOURCE_GROUPS gpus:1");
   };
@@ -86,9 +93,10 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
 int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& started,
                   std::ostream& output) {
   const Settings& settings = launcher.settings();
-  const std::filesystem::path file = settings.json.empty() ? default_results_file() : settings.json;
+  const std::filesystem::path file = results_file(settings);
   RunContext run = begin_run("ctest", settings.shard);
   run.started = started;
+  run.unfinished = true;
   if (test.name == kNoTest) {
     add_results(file, {}, run);
     output << "All of this binary's tests are in other shards\n";
@@ -129,6 +137,11 @@ void add_ctest_commands(CommandLine& line) {
     Launcher launcher(line.settings(), say_on_terminal);
     return run_for_ctest(launcher, {words->at(0), words->at(1)}, words->at(2), std::cout);
   };
+  const auto finish = [&line, words] {
+    finish_results(results_file(line.settings()), words->at(0));
+    return kExitPassed;
+  };
+  line.add("ctest-finish", "", finish)->group("")->add_option("WORDS", *words)->required();
   line.add("ctest-list", "", list)->group("")->add_option("WORDS", *words)->expected(2)->required();
   line.add("ctest-run", "", run)->group("")->add_option("WORDS", *words)->expected(3)->required();
 }

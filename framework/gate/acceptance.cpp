@@ -12,6 +12,9 @@ namespace {
 
 /// Makes `baseline` what the metric is measured from, without changing today's value.
 void rebase(Metric& metric, double baseline) {
+  if (baseline == metric.baseline) {
+    return;
+  }
   const double factor = *metric.baseline / baseline;
   metric.baseline = baseline;
   metric.ratio = baseline > 0 ? std::optional(metric.current / baseline) : std::nullopt;
@@ -106,11 +109,43 @@ void Acceptance::raise(Timings& base) const {
   }
 }
 
+CallGrowth Acceptance::accepted_calls() const {
+  CallGrowth most;
+  for (const Edit& edit : edits_) {
+    // Where the base has stored none, all that the branch has stored is new.
+    Baseline before = edit.before != nullptr ? *edit.before : *edit.now;
+    if (edit.before == nullptr || !before.call_summary) {
+      before.call_summary = {.stall_shares = {0}};
+    }
+    const CallGrowth growth =
+        call_growth(before, *edit.now, time_ratio(&before, *edit.now, metric::kTime), 0);
+    most = {std::max(most.mean_factor, growth.mean_factor),
+            std::max(most.startup_ns, growth.startup_ns)};
+  }
+  most.mean_factor = most.mean_factor > 1 + threshold_ / 2 ? most.mean_factor : 1;
+  return most;
+}
+
+void Acceptance::raise(CallSummary& base) const {
+  const CallGrowth growth = accepted_calls();
+  for (double& share : base.stall_shares) {
+    share = (1 + share) * growth.mean_factor - 1;
+  }
+  base.startup_ns += growth.startup_ns;
+}
+
 void Acceptance::restate(const Memory& base, CaseResult& result) const {
+  const CallGrowth calls = accepted_calls();
   std::vector<std::string> sizes;
   for (Metric& judged : result.metrics) {
     const MetricKind& kind = kind_of(judged.name);
     const bool timed = kind.gating == Gating::kClock;
+    if (judged.baseline && kind.gating == Gating::kMean) {
+      const bool on_gpu = result.find(metric::kHostTime) != nullptr;
+      rebase(judged, *judged.baseline / time_factor(on_gpu ? metric::kHostTime : metric::kTime));
+    } else if (judged.baseline && kind.gating == Gating::kStartup) {
+      rebase(judged, *judged.baseline - calls.startup_ns);
+    }
     if (!judged.baseline || !(timed || kind.gates_on_growth())) {
       continue;
     }
@@ -125,6 +160,7 @@ void Acceptance::restate(const Memory& base, CaseResult& result) const {
     sizes.push_back(fmt::format(
         "{} {}", judged.name, measured > 0 ? format_change(raised / measured) : "up to " + amount));
   }
+  std::ranges::move(calls.phrases(), std::back_inserter(sizes));
   if (sizes.empty()) {
     return;
   }

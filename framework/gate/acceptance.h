@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "judge/call_metrics.h"
 #include "store/snapshot.h"
 
 namespace perfgate {
@@ -21,6 +22,7 @@ class Acceptance {
 
   [[nodiscard]] Memory raise(const Memory& base) const;
   void raise(Timings& base) const;
+  void raise(CallSummary& base) const;
 
   /// Restates a judgement of raised measurements against the true ones, and notes what was
   /// accepted.
@@ -33,6 +35,7 @@ class Acceptance {
   };
 
   [[nodiscard]] double time_factor(const std::string& clock) const;
+  [[nodiscard]] CallGrowth accepted_calls() const;
 
   std::vector<Edit> edits_;
   Environment here_;

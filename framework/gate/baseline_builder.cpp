@@ -6,6 +6,7 @@
 #include "gate/check.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "judge/call_metrics.h"
 #include "judge/cause.h"
 #include "judge/control_fit.h"
 #include "judge/gpu_notes.h"
@@ -22,8 +23,8 @@ constexpr std::size_t kMaxProcesses = 40;
 constexpr double kPrecision = 14;
 /// A smaller error would be lost in the drift.
 constexpr double kLeastError = 0.005;
-/// Recording may take this many times a check's budget.
-constexpr double kBudgets = 4;
+/// How many watch their calls, unless the step is not steady.
+constexpr std::size_t kWatchedProcesses = 3;
 constexpr std::size_t kProfiles = 3;
 
 bool has_replayable_work(const Trace& trace) {
@@ -83,6 +84,7 @@ double largest_error(const Baseline& baseline) {
 
 void BaselineBuilder::add_process() {
   const double start = steady_seconds();
+  const double earlier_setup = runner_.has_live_worker() ? runner_.setup_seconds() : 0;
   try {
     measure();
   } catch (const Error& error) {
@@ -98,13 +100,15 @@ void BaselineBuilder::add_process() {
     measure();
   }
   seconds_ += steady_seconds() - start;
+  process_seconds_ = earlier_setup + steady_seconds() - start;
   fitted_.reset();
 }
 
 void BaselineBuilder::measure() {
   const auto worker = runner_.start();
-  Measurement seen{.counts = worker->count(), .timings = {}};
-  if (seen.counts.memory.leak_bytes <= policy_.leak_limit_bytes) {
+  const bool watch = evidence_.processes.size() < kWatchedProcesses || !unsteady().empty();
+  Measurement seen{count_process(*worker, runner_.info(), evidence_.processes, watch, calls_), {}};
+  if (!policy_.leaks(seen.counts.memory)) {
     if (evidence_.processes.empty() && runner_.info().replay && replay_error_.empty() &&
         has_replayable_work(seen.counts.trace)) {
       replay_ = {seen.counts.trace, seen.counts.settings};
@@ -131,8 +135,12 @@ const Baseline& BaselineBuilder::fitted() const {
   return *fitted_;
 }
 
+std::string BaselineBuilder::unsteady() const {
+  return describe_unsteady_step(evidence_.processes, policy_.threshold);
+}
+
 bool BaselineBuilder::precise() const {
-  return policy_.advisory ||
+  return policy_.advisory || !unsteady().empty() ||
          largest_error(fitted()) < std::max(policy_.threshold / kPrecision, kLeastError);
 }
 
@@ -142,7 +150,7 @@ bool BaselineBuilder::complete() const {
   if (timed == 0) {
     return processes >= 2;  // It leaks, and will be refused.
   }
-  const bool spent = timed >= 3 && seconds_ > kBudgets * budget_seconds({}, runner_.info());
+  const bool spent = timed >= 3 && seconds_ + process_seconds_ > budget_seconds({}, runner_.info());
   return spent || timed >= kMaxProcesses || (timed >= kMinProcesses && precise());
 }
 
@@ -151,8 +159,11 @@ std::vector<std::string> BaselineBuilder::warnings() const {
   if (!replay_error_.empty()) {
     lines.push_back("its trace does not replay, so the probes are its control: " + replay_error_);
   }
-  if (const std::string idle = describe_idle_step(evidence_, StoredReference()); !idle.empty()) {
-    lines.push_back(idle);
+  for (const std::string& line :
+       {describe_idle_step(evidence_, StoredReference()), unsteady(), describe_slow_setup()}) {
+    if (!line.empty()) {
+      lines.push_back(line);
+    }
   }
   if (evidence_.processes.back().timings.launch_bound && !fitted().kernels) {
     lines.emplace_back(
@@ -160,10 +171,11 @@ std::vector<std::string> BaselineBuilder::warnings() const {
         "inconclusive; use larger shapes");
   }
   if (!precise()) {
-    lines.push_back(
-        fmt::format("its time is known only to {}, so checks may be inconclusive; record on a "
-                    "quieter machine, or set Options::advisory",
-                    format_percent(largest_error(fitted()))));
+    lines.push_back(fmt::format(
+        "its time is known only to {}, so checks may be inconclusive; {}, or set Options::advisory",
+        format_percent(largest_error(fitted())),
+        evidence_.processes.size() < kMaxProcesses ? "raise Options::budget_seconds"
+                                                   : "record on a quieter machine"));
   }
   return lines;
 }
@@ -179,6 +191,7 @@ Baseline BaselineBuilder::build() const {
   baseline.environment = runner_.hello().environment;
   baseline.settings = first.counts.settings;
   baseline.memory = largest_memory(evidence_.processes);
+  baseline.call_summary = summarise_calls(evidence_.processes, policy_.threshold);
   baseline.trace = first.counts.trace;
   baseline.trace_hash = hash_trace(baseline.trace);
   baseline.work = count_work(baseline.trace);

@@ -17,8 +17,10 @@ double largest_error(const Baseline& baseline);
 /// Gathers the processes of one new baseline.
 class BaselineBuilder {
  public:
-  BaselineBuilder(CaseRunner runner, const Policy& policy)
-      : runner_(std::move(runner)), policy_(policy) {}
+  /// `calls` is as for a CallPlan, and `spent_seconds` what the case has taken of its budget.
+  BaselineBuilder(CaseRunner runner, const Policy& policy, std::int64_t calls = 0,
+                  double spent_seconds = 0)
+      : runner_(std::move(runner)), policy_(policy), calls_(calls), seconds_(spent_seconds) {}
 
   /// The first one also rehearses the replay. If a replay fails, it is given up.
   void add_process();
@@ -27,6 +29,9 @@ class BaselineBuilder {
 
   CaseRunner& runner() { return runner_; }
   [[nodiscard]] const Evidence& evidence() const { return evidence_; }
+  [[nodiscard]] std::string describe_slow_setup() const {
+    return runner_.describe_slow_setup(process_seconds_);
+  }
   /// Why the baseline is less than it could be, if it is.
   [[nodiscard]] std::vector<std::string> warnings() const;
   [[nodiscard]] Baseline build() const;
@@ -36,16 +41,19 @@ class BaselineBuilder {
   /// Has only the times.
   [[nodiscard]] const Baseline& fitted() const;
   [[nodiscard]] bool precise() const;
+  [[nodiscard]] std::string unsteady() const;
 
   CaseRunner runner_;
   Policy policy_;
+  std::int64_t calls_;
+  double seconds_;
+  double process_seconds_ = 0;  ///< What the latest took, with its set-up.
   Evidence evidence_;
   std::optional<Rehearse> replay_;
   Iterations iterations_;
   std::vector<Profile> profiles_;
   std::string replay_error_;
   bool replay_under_way_ = false;
-  double seconds_ = 0;
   mutable std::optional<Baseline> fitted_;
 };
 

@@ -1,6 +1,7 @@
 #include "gate/case_runner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "io/system.h"
@@ -9,6 +10,11 @@
 
 namespace perfgate {
 namespace {
+
+constexpr double kSlowSetupSeconds = 2;
+/// Beside another process, one gets this long to reach its case, and this many times its set-up.
+constexpr double kPatienceSeconds = 15;
+constexpr double kPatienceSetups = 4;
 
 bool holds(const std::vector<CaseId>& ids, const CaseId& id) {
   return std::ranges::find(ids, id) != ids.end();
@@ -28,9 +34,13 @@ struct CaseRunner::Shared {
   /// The cases that the current process has reached.
   std::vector<CaseId> reached;
 
-  std::unique_ptr<Worker> start() {
+  double started_at = 0;
+  double setup_seconds = 0;
+
+  std::unique_ptr<Worker> start(std::optional<double> patience = {}) {
     reached.clear();
-    auto worker = launcher->start(test.binary, test.name);
+    auto worker = launcher->start(test.binary, test.name, patience);
+    started_at = steady_seconds();  // The wait for the device is no part of the set-up.
     hello = worker->hello();
     return worker;
   }
@@ -79,27 +89,54 @@ CaseResult CaseRunner::blank_result() const {
   return result;
 }
 
-std::unique_ptr<Worker> CaseRunner::start() {
+double CaseRunner::setup_seconds() const { return shared_->setup_seconds; }
+
+std::string CaseRunner::describe_slow_setup(double process_seconds) const {
+  if (setup_seconds() < std::max(kSlowSetupSeconds, process_seconds / 2)) {
+    return "";
+  }
+  return fmt::format(
+      "each fresh process spends {} of its {} in the test's set-up, before it reaches the step. "
+      "Shorten that, or raise Options::budget_seconds to allow more processes",
+      format_time(setup_seconds() * 1e9), format_time(process_seconds * 1e9));
+}
+
+std::unique_ptr<Worker> CaseRunner::start(bool beside_another) {
   const std::filesystem::path& folder = shared_->launcher->settings().trace_folder;
   if (!folder.empty() && !std::exchange(traced_, true)) {
     // Tracing runs the step, which would spoil a measuring process's first call.
-    const auto worker = reach_case();
+    const auto worker = reach_case(beside_another);
     worker->write_trace(std::filesystem::absolute(folder) / baseline_file_name(info_.id));
     finish(*worker);
   }
-  return reach_case();
+  return reach_case(beside_another);
 }
 
-std::unique_ptr<Worker> CaseRunner::reach_case() {
+std::unique_ptr<Worker> CaseRunner::reach_case(bool beside_another) {
   if (first_) {
     return std::move(first_);
   }
-  auto worker = shared_->start();
-  if (!shared_->seek(*worker, [&](const CaseId& id) { return id == info_.id; })) {
+  std::unique_ptr<Worker> worker;
+  bool reached = false;
+  try {
+    const double patience = std::round(kPatienceSeconds + kPatienceSetups * setup_seconds());
+    worker = shared_->start(beside_another ? std::optional(patience) : std::nullopt);
+    reached = shared_->seek(*worker, [&](const CaseId& id) { return id == info_.id; }).has_value();
+  } catch (const Error& error) {
+    if (!beside_another) {
+      throw;
+    }
+    throw Error(fmt::format(
+        "two processes of this test are live at once, one of each build, and the second did not "
+        "reach the case as it does alone. Do both need one lock, port or file? {}",
+        error.what()));
+  }
+  if (!reached) {
     throw Error(
         "a fresh process did not reach this case; its label and parameters must be the same "
         "in every run");
   }
+  shared_->setup_seconds = steady_seconds() - shared_->started_at;
   return worker;
 }
 
@@ -127,11 +164,13 @@ std::optional<CaseRunner> TestRunner::next() {
   if (!info) {
     return std::nullopt;
   }
+  shared_->setup_seconds = steady_seconds() - shared_->started_at;
   visited_.push_back(info->id);
   return CaseRunner(shared_, *std::move(info), std::move(worker));
 }
 
 void TestRunner::mark_broken(const CaseId& id) { shared_->broken.push_back(id); }
+void TestRunner::mark_skipped(const std::string& reason) { shared_->skip_reason = reason; }
 const TestRef& TestRunner::test() const { return shared_->test; }
 const Hello& TestRunner::hello() const { return shared_->hello; }
 const std::optional<std::string>& TestRunner::skip_reason() const { return shared_->skip_reason; }
@@ -142,7 +181,8 @@ void guard(CaseResult& result, const std::function<void()>& action) {
   try {
     action();
   } catch (const std::exception& error) {
-    result.verdict = Verdict::kError;
+    const bool skipped = dynamic_cast<const StepSkipped*>(&error) != nullptr;
+    result.verdict = skipped ? Verdict::kSkipped : Verdict::kError;
     result.message = error.what();
     result.record.clear();
   }
@@ -181,7 +221,11 @@ std::vector<CaseResult> for_each_case(TestRunner& test,
     if (result.verdict == Verdict::kError) {
       test.mark_broken(id);
     }
-    results.push_back(std::move(result));
+    results.push_back(result);
+    if (result.verdict == Verdict::kSkipped && !result.message.empty()) {
+      test.mark_skipped(result.message);  // GoogleTest skips a test as a whole.
+      return results;
+    }
   }
 }
 

@@ -28,7 +28,14 @@ class CaseRunner {
   [[nodiscard]] CaseResult blank_result() const;
 
   /// A worker that stands at the case. The first call also writes its trace, if that is wanted.
-  std::unique_ptr<Worker> start();
+  /// `beside_another` is for when one of another build is live, which may hold what it needs.
+  std::unique_ptr<Worker> start(bool beside_another = false);
+  /// Whether the process that found the case is still waiting there.
+  [[nodiscard]] bool has_live_worker() const { return first_ != nullptr; }
+  /// How long the latest process took to reach the case.
+  [[nodiscard]] double setup_seconds() const;
+  /// Empty unless the set-up is most of what the case costs.
+  [[nodiscard]] std::string describe_slow_setup(double process_seconds) const;
   /// Runs the rest of the test, and throws an Error if that fails.
   void finish(Worker& worker, bool run_step = false);
   /// Lets the process that found the case run on, without measuring.
@@ -38,7 +45,7 @@ class CaseRunner {
   friend class TestRunner;
   struct Shared;
   CaseRunner(std::shared_ptr<Shared> shared, CaseInfo info, std::unique_ptr<Worker> first);
-  std::unique_ptr<Worker> reach_case();
+  std::unique_ptr<Worker> reach_case(bool beside_another = false);
 
   std::shared_ptr<Shared> shared_;
   CaseInfo info_;
@@ -56,6 +63,7 @@ class TestRunner {
   std::optional<CaseRunner> next();
   /// Later processes will not call this case's step in passing.
   void mark_broken(const CaseId& id);
+  void mark_skipped(const std::string& reason);
 
   [[nodiscard]] const TestRef& test() const;
   /// These two are valid once next() has returned.
@@ -69,7 +77,8 @@ class TestRunner {
   std::vector<CaseId> visited_;
 };
 
-/// Runs `action` and adds the time it takes to the result. If it throws, the result is an error.
+/// Runs `action` and adds the time it takes to the result. If it throws, the result is an error,
+/// or a skip.
 void guard(CaseResult& result, const std::function<void()>& action);
 
 /// Calls `visit` for each case of a test, and gives its results. One failing case does not stop the

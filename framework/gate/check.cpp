@@ -15,11 +15,14 @@ constexpr double kSampleSeconds = 0.3;
 /// Kernels' durations scatter little, and each one traced costs time afterwards.
 constexpr double kKernelSampleSeconds = 0.08;
 constexpr std::int64_t kMinRounds = 8;
+/// The part of its budget that a slow step's first pass may take.
+constexpr double kWatchShare = 0.1;
 
 bool looks_slower(const CaseResult& result) {
   return std::ranges::any_of(result.metrics, [](const Metric& metric) {
-    return kind_of(metric.name).scope == Scope::kTime && metric.threshold &&
-           metric.verdict == Verdict::kInconclusive && metric.ratio > 1 + *metric.threshold / 2;
+    return kind_of(metric.name).scope == Scope::kTime && metric.gating() != Gating::kMean &&
+           metric.threshold && metric.verdict == Verdict::kInconclusive &&
+           metric.ratio > 1 + *metric.threshold / 2;
   });
 }
 
@@ -48,6 +51,22 @@ void note_what_is_stored(const Store& store, const StoredReference& reference, c
 
 }  // namespace
 
+Counts count_process(Worker& worker, const CaseInfo& info, const std::vector<Measurement>& earlier,
+                     bool watch, std::int64_t calls) {
+  const double seconds = kWatchShare * budget_seconds({}, info);
+  if (earlier.empty()) {
+    return worker.count({.calls = calls, .seconds = seconds});
+  }
+  const Counts& last = earlier.back().counts;
+  Counts counts = worker.count({!watch, last.memory.calls.value_or(0), seconds});
+  if (!watch) {
+    counts.memory = last.memory;
+    counts.early_memory = last.early_memory;
+    counts.twin_peak_bytes = last.twin_peak_bytes;
+  }
+  return counts;
+}
+
 SamplePlan plan_for(const Iterations& prepared) {
   SamplePlan plan{.series = {}, .seconds = kSampleSeconds, .min_rounds = kMinRounds};
   for (const auto& [name, iterations] : prepared) {
@@ -66,6 +85,27 @@ Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown
     timings.append(worker.sample(plan));
   }
   return timings;
+}
+
+void add_throughput(const CaseInfo& info, CaseResult& result) {
+  const Metric* const mean = result.find(metric::kMeanTime);
+  if (mean == nullptr) {
+    return;
+  }
+  const Metric time = *mean;
+  for (const auto& [name, amount] :
+       {std::pair(metric::kItemRate, info.items), {metric::kByteRate, info.bytes}}) {
+    if (amount) {
+      result.metrics.push_back(
+          {.name = name,
+           .unit = kind_of(name).unit,
+           .verdict = Verdict::kPass,
+           .shown_only = true,
+           .baseline = time.baseline ? std::optional(*amount * 1e9 / *time.baseline) : std::nullopt,
+           .current = *amount * 1e9 / time.current,
+           .ratio = time.ratio ? std::optional(1 / *time.ratio) : std::nullopt});
+    }
+  }
 }
 
 void suggest_record(const Settings& settings, const TestRef& test, CaseResult& result) {
@@ -100,8 +140,10 @@ Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
     evidence.final_test =
         processes >= limit || (processes >= kAlwaysAffordable && steady_seconds() > deadline);
     judgement = judge(evidence, reference, policy, result);
+    evidence.watch_next = judgement.watch_next;
   }
   result = std::move(judgement.result);
+  add_throughput(info, result);
   return evidence;
 }
 
@@ -114,11 +156,16 @@ Evidence gate_case(CaseRunner& runner, const Settings& settings, const StoredRef
     injected.kernel_ns = stored->kernel_time ? stored->kernel_time->step_ns() : 0;
   }
   std::string replay_error;
+  std::string slow_setup;
   const auto add_process = [&](Evidence& evidence, bool suspect) {
     auto worker = runner.start();
-    Measurement& seen = evidence.processes.emplace_back();
-    seen.counts = worker->count();
-    if (seen.counts.memory.leak_bytes <= policy.leak_limit_bytes) {  // Or timing would fill memory.
+    const auto count = [&] {
+      return count_process(*worker, info, evidence.processes, evidence.watch_next,
+                           reference.calls());
+    };
+    const double start = steady_seconds();
+    Measurement seen{count(), {}};
+    if (!policy.leaks(seen.counts.memory)) {
       if (stored && stored->time.replay && info.replay && replay_error.empty()) {
         try {
           worker->rehearse({stored->trace, stored->settings});
@@ -126,7 +173,7 @@ Evidence gate_case(CaseRunner& runner, const Settings& settings, const StoredRef
           replay_error = error.what();
           worker.reset();  // Whatever the trace did to it, it is not to be trusted.
           worker = runner.start();
-          seen.counts = worker->count();
+          seen.counts = count();
         }
       }
       const Iterations prepared = worker->prepare(stored ? stored->iterations : Iterations{});
@@ -136,8 +183,13 @@ Evidence gate_case(CaseRunner& runner, const Settings& settings, const StoredRef
       }
     }
     runner.finish(*worker);
+    evidence.processes.push_back(std::move(seen));
+    slow_setup = runner.describe_slow_setup(runner.setup_seconds() + steady_seconds() - start);
   };
   Evidence evidence = judge_sequentially(settings, info, reference, policy, result, add_process);
+  if (!slow_setup.empty()) {
+    result.notes.push_back(slow_setup);
+  }
   if (!replay_error.empty()) {
     result.notes.push_back(fmt::format("the trace in {} did not replay, so the probes stood in: {}",
                                        stored->path.string(), replay_error));

@@ -7,10 +7,18 @@
 
 namespace perfgate {
 
+/// Has a new process watch `calls` calls, or as many as the last of the `earlier` did. Unless
+/// `watch`, it takes only its trace, and the rest is that one's.
+Counts count_process(Worker& worker, const CaseInfo& info, const std::vector<Measurement>& earlier,
+                     bool watch, std::int64_t calls);
+
 /// A plan that times every prepared series for one process's worth of time.
 SamplePlan plan_for(const Iterations& prepared);
 /// Carries out that plan, and on a GPU then traces the kernels.
 Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown& slowdown = {});
+
+/// Adds the items and bytes a second, by the mean time.
+void add_throughput(const CaseInfo& info, CaseResult& result);
 
 /// Adds the command that would record the case, where that would help.
 void suggest_record(const Settings& settings, const TestRef& test, CaseResult& result);

@@ -8,6 +8,7 @@
 #include "gate/check.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "judge/call_metrics.h"
 #include "report/review/limits.h"
 
 namespace perfgate {
@@ -58,24 +59,37 @@ struct Pair {
 void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& settings,
                   const Policy& policy, const Acceptance& accepted, CaseResult& result) {
   LiveReference reference;
-  Memory base_memory;
+  std::vector<Measurement> base_processes;
+  Policy base_policy = policy;
+  base_policy.leak_limit_bytes =
+      std::max(base.info().limits.leak_limit_bytes, policy.leak_limit_bytes);
   bool base_leaks = false;
   const auto add_pair = [&](Evidence& evidence, bool suspect) {
-    const Pair pair{base.start(), candidate.start()};
+    Pair pair;
+    pair.candidate = candidate.start();
+    pair.base = base.start(/*beside_another=*/true);
     if (candidate.info().threads == 1) {  // Cores differ in speed from moment to moment.
       pair.base->process().pin_to_core(evidence.processes.size());
       pair.candidate->process().pin_to_core(evidence.processes.size());
     }
-    reference.counted = pair.base->count();
-    base_memory = std::exchange(reference.counted.memory, accepted.raise(reference.counted.memory));
-    base_leaks = base_memory.leak_bytes >
-                 std::max(base.info().limits.leak_limit_bytes, policy.leak_limit_bytes);
-    Measurement& seen = evidence.processes.emplace_back();
-    seen.counts = pair.candidate->count();
-    // Timing a build that leaks would fill memory.
-    if (!base_leaks && seen.counts.memory.leak_bytes <= policy.leak_limit_bytes) {
-      pair.interleave(reference.timings.emplace_back(), seen.timings);
-      accepted.raise(reference.timings.back());
+    const auto add = [&](Worker& worker, std::vector<Measurement>& processes, std::int64_t calls) {
+      processes.push_back(
+          {count_process(worker, candidate.info(), processes, evidence.watch_next, calls), {}});
+      return &processes.back();
+    };
+    Measurement& before = *add(*pair.base, base_processes, 0);
+    Measurement& seen =
+        *add(*pair.candidate, evidence.processes, before.counts.memory.calls.value_or(0));
+    reference.counted = before.counts;
+    reference.counted.memory = accepted.raise(before.counts.memory);
+    base_leaks = base_policy.leaks(before.counts.memory);
+    if (!base_leaks && !policy.leaks(seen.counts.memory)) {
+      pair.interleave(before.timings, seen.timings);
+      accepted.raise(reference.timings.emplace_back(before.timings));
+      reference.calls = summarise_calls(base_processes, policy.threshold);
+      if (reference.calls) {
+        accepted.raise(*reference.calls);
+      }
       if (suspect) {
         reference.profile = pair.base->profile();
         evidence.profile = pair.candidate->profile();
@@ -85,7 +99,7 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
     candidate.finish(*pair.candidate);
   };
   judge_sequentially(settings, candidate.info(), reference, policy, result, add_pair);
-  accepted.restate(base_memory, result);
+  accepted.restate(base_processes.back().counts.memory, result);
   if (base_leaks) {
     result.notes.emplace_back("the base build leaks, so the time was not compared");
   }

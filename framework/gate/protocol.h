@@ -3,7 +3,7 @@
 // What the orchestrator and a worker say to each other.
 //
 //   worker: Hello                      orchestrator: Proceed, or ListTests for a fuller Hello
-//   worker: CaseInfo, at each macro    orchestrator: Count, Rehearse, Prepare, SamplePlan,
+//   worker: CaseInfo, at each macro    orchestrator: CallPlan, Rehearse, Prepare, SamplePlan,
 //                                        TakeProfile or WriteTrace, each answered or failed; and
 //                                        at last Proceed
 //   worker: Finished
@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include "measure/call_pass.h"
 #include "measure/sampler.h"
 #include "model/case_info.h"
 #include "model/environment.h"
@@ -55,11 +56,6 @@ struct Proceed {
   static void fields(auto& self, auto& field) { field("run_step", self.run_step); }
 };
 
-struct Count {
-  static constexpr const char* kName = "count";
-  static void fields(auto& /*self*/, auto& /*field*/) {}
-};
-
 /// Runs a trace once, and makes it the replay series. The answer is an empty one.
 struct Rehearse {
   static constexpr const char* kName = "rehearse";
@@ -98,8 +94,12 @@ struct WriteTrace {
 struct Failure {
   static constexpr const char* kName = "failure";
   std::string message;
+  bool skipped = false;  ///< The step skipped its test, and this is the reason.
 
-  static void fields(auto& self, auto& field) { field("message", self.message); }
+  static void fields(auto& self, auto& field) {
+    field("message", self.message);
+    field("skipped", self.skipped);
+  }
 };
 
 struct Finished {
@@ -116,6 +116,8 @@ struct Finished {
 template <>
 inline constexpr const char* kMessageName<CaseInfo> = "case";
 template <>
+inline constexpr const char* kMessageName<CallPlan> = "count";
+template <>
 inline constexpr const char* kMessageName<Counts> = "counts";
 template <>
 inline constexpr const char* kMessageName<SamplePlan> = "sample";
@@ -125,8 +127,8 @@ template <>
 inline constexpr const char* kMessageName<Profile> = "profile";
 
 using Message =
-    std::variant<Hello, ListTests, Proceed, CaseInfo, Count, Counts, Rehearse, Prepare, SamplePlan,
-                 Timings, TakeProfile, Profile, Failure, Finished, WriteTrace>;
+    std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse, Prepare,
+                 SamplePlan, Timings, TakeProfile, Profile, Failure, Finished, WriteTrace>;
 
 void send_message(Channel& channel, const Message& message);
 /// One that this version does not know reads as a Failure.

@@ -26,6 +26,14 @@ bool any_metric(const CaseResult& result, Verdict verdict) {
   });
 }
 
+/// The heap's peak is not exact.
+bool differs(const Memory& one, const Memory& other) {
+  return std::ranges::any_of(kMetrics, [&](const MetricKind& kind) {
+    const std::int64_t change = kind.read(one).value_or(0) - kind.read(other).value_or(0);
+    return static_cast<double>(std::abs(change)) > (kind.unit == Unit::kBytes ? kind.slack : 0);
+  });
+}
+
 bool same_hardware(const Environment& one, const Environment& other) {
   return one.cpu == other.cpu && one.gpu == other.gpu && one.build_type == other.build_type &&
          (one.device != "cpu" || one.kernels == other.kernels);
@@ -185,6 +193,7 @@ class Recorder {
   }
 
   void survey_case(CaseRunner& runner, CaseResult& result) {
+    const double start = steady_seconds() - result.seconds;
     const Settings& settings = launcher_->settings();
     const Store& store = stores_.open(runner.hello());
     StoredReference reference = store.find(runner.info().id);
@@ -213,8 +222,11 @@ class Recorder {
     }
     store.require_writable(is_local(store));  // Now, and not after minutes of measuring.
     const Policy policy = make_policy(settings, runner.info(), store.project(), store.suite_size());
-    BaselineBuilder builder(std::move(runner), policy);
+    BaselineBuilder builder(std::move(runner), policy, reference.calls(), steady_seconds() - start);
     builder.add_process();
+    if (const std::string slow = builder.describe_slow_setup(); !slow.empty()) {
+      launcher_->say(one_line(result.name) + ": " + slow);
+    }
     pending_.push_back({std::move(builder), &store, reference, policy, result});
     open_.push_back(&pending_.back());
   }
@@ -230,14 +242,16 @@ class Recorder {
     }
     const Counts& now = evidence.processes.front().counts;
     const bool outdated = std::ranges::any_of(result.metrics, [](const Metric& metric) {
-      return !metric.baseline && metric.gating() != Gating::kOverhead;  // It lacks a metric.
+      const MetricKind& kind = kind_of(metric.name);  // Some are only ever of today.
+      return !metric.baseline && kind.gating != Gating::kOverhead &&
+             (kind.gating != Gating::kNever || kind.memory_key != nullptr);
     });
     if (outdated && overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
       return true;
     }
     // Small changes are left in place without a reason, so that they add up against the baseline.
     return !options_.reason.empty() &&
-           (!cleared || now.memory != stored.memory ||
+           (!cleared || differs(now.memory, stored.memory) ||
             tally_operators(now.trace) != tally_operators(stored.trace));
   }
 
@@ -275,6 +289,7 @@ class Recorder {
       CaseResult names = pending.builder.runner().blank_result();
       names.seconds = result.seconds;
       result = judge(evidence, reference, pending.policy, std::move(names)).result;
+      add_throughput(pending.builder.runner().info(), result);
       if (reference.nearest) {
         result.notes.push_back("compared with " + environment_key(reference.nearest->environment));
       }
@@ -295,7 +310,9 @@ class Recorder {
     launcher_->say("Wrote " + path.string());
     for (const std::string& warning : pending.builder.warnings()) {
       launcher_->say("Warning: " + result.name + ": " + warning);
-      result.notes.push_back(warning);
+      if (std::ranges::count(result.notes, warning) == 0) {
+        result.notes.push_back(warning);
+      }
     }
     result.change = replaces ? Change::kUpdated : Change::kAdded;
     result.verdict = result.verdict == Verdict::kImproved ? Verdict::kImproved : Verdict::kPass;

@@ -61,10 +61,11 @@ Program worker_program(const std::filesystem::path& binary, const std::string& f
 }  // namespace
 
 Worker::Worker(const std::filesystem::path& binary, const std::string& filter,
-               const Settings& settings)
+               const Settings& settings, std::optional<double> patience)
     : settings_(&settings),
       process_(worker_program(binary, filter, settings)),
-      timeout_seconds_(timeout_seconds(settings, {})) {
+      timeout_seconds_(timeout_seconds(settings, {})),
+      patience_(patience) {
   Message greeting;
   try {
     greeting = receive(std::max(timeout_seconds_, kLeastStartSeconds));
@@ -76,6 +77,10 @@ Worker::Worker(const std::filesystem::path& binary, const std::string& filter,
 }
 
 Message Worker::receive(double timeout_seconds, const char* if_late) {
+  if (patience_ && *patience_ < timeout_seconds) {
+    timeout_seconds = *patience_;
+    if_late = "far longer than it takes alone";
+  }
   const std::optional<Envelope> envelope = process_.receive(timeout_seconds, if_late);
   if (!envelope) {
     process_.fail(describe_exit(process_.wait(timeout_seconds, if_late)) + " and gave no result");
@@ -103,9 +108,10 @@ std::optional<CaseInfo> Worker::advance(bool run_step) {
   return info;
 }
 
-Counts Worker::count() {
+Counts Worker::count(const CallPlan& plan) {
+  patience_.reset();
   const double start = steady_seconds();
-  auto counts = ask<Counts>(Count{});
+  auto counts = ask<Counts>(plan);
   counting_seconds_ = steady_seconds() - start;
   return counts;
 }
@@ -121,8 +127,8 @@ Hello Launcher::list(const std::filesystem::path& binary) const {
 }
 
 std::unique_ptr<Worker> Launcher::start(const std::filesystem::path& binary,
-                                        const std::string& test) {
-  auto worker = std::make_unique<Worker>(binary, test, settings_);
+                                        const std::string& test, std::optional<double> patience) {
+  auto worker = std::make_unique<Worker>(binary, test, settings_, patience);
   if (worker->hello().selected != std::vector{test}) {
     throw Error(fmt::format("{} did not select the test {} alone; does its main() set a filter?",
                             binary.string(), one_line(test)));

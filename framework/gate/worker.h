@@ -14,12 +14,19 @@
 
 namespace perfgate {
 
+/// The step has called GTEST_SKIP(), with this reason.
+struct StepSkipped : Error {
+  using Error::Error;
+};
+
 /// A test binary that runs one test, and measures its cases on request. Any call may throw an
 /// Error, after which the worker is of no more use.
 class Worker {
  public:
-  /// Returns once the binary has introduced itself, before any test has begun.
-  Worker(const std::filesystem::path& binary, const std::string& filter, const Settings& settings);
+  /// Returns once the binary has introduced itself, before any test has begun. With `patience`, it
+  /// has only that many seconds for this, and for each stretch before it is first counted.
+  Worker(const std::filesystem::path& binary, const std::string& filter, const Settings& settings,
+         std::optional<double> patience = {});
 
   [[nodiscard]] const Hello& hello() const { return hello_; }
   [[nodiscard]] const Supervisor& process() const { return process_; }
@@ -32,7 +39,7 @@ class Worker {
   /// Before the first advance().
   Hello list_tests() { return ask<Hello>(ListTests{}); }
 
-  Counts count();
+  Counts count(const CallPlan& plan);
   /// After count(). Throws an Error if the trace fails, crashes or takes far longer than the case.
   void rehearse(const Rehearse& request);
   Iterations prepare(const Iterations& stored) { return ask<Prepare>(Prepare{stored}).iterations; }
@@ -44,6 +51,9 @@ class Worker {
   template <class Answer>
   static Answer expect(Message message) {
     if (const auto* const failure = std::get_if<Failure>(&message)) {
+      if (failure->skipped) {
+        throw StepSkipped(failure->message);
+      }
       throw Error(failure->message);
     }
     if (!std::holds_alternative<Answer>(message)) {
@@ -65,6 +75,7 @@ class Worker {
   const Settings* settings_;
   Supervisor process_;
   double timeout_seconds_;
+  std::optional<double> patience_;
   double counting_seconds_ = 0;
   Hello hello_;
   std::optional<std::string> skip_reason_;
@@ -82,7 +93,8 @@ class Launcher {
 
   /// Asks a binary for its environment and the tests that the filter selects. It runs none.
   [[nodiscard]] Hello list(const std::filesystem::path& binary) const;
-  std::unique_ptr<Worker> start(const std::filesystem::path& binary, const std::string& test);
+  std::unique_ptr<Worker> start(const std::filesystem::path& binary, const std::string& test,
+                                std::optional<double> patience = {});
 
  private:
   Settings settings_;

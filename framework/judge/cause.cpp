@@ -121,25 +121,36 @@ std::vector<OperatorChange> diff_operators(const Trace& before, const Trace& now
 
 std::vector<std::string> explain_counts(const Counts& before, const Counts& now,
                                         bool memory_applies) {
+  const Memory memory = counted_as(before.memory, now);
   std::vector<std::string> lines = operator_changes(before.trace, now.trace);
   if (lines.empty()) {
     lines.push_back(unlisted_change(before.trace, now.trace));
   }
   // On other hardware, kernels take other amounts of scratch.
   const auto comparable = memory_applies ? &Memory::peak_bytes : &Memory::output_peak_bytes;
-  const std::int64_t peak = now.memory.*comparable - before.memory.*comparable;
+  const std::int64_t peak = memory.*comparable - before.memory.*comparable;
   if (peak != 0) {
     lines.push_back(signed_bytes(peak) + " at peak");
   }
-  const std::int64_t held =
-      counted_as(before.memory, now.memory).total_bytes - before.memory.total_bytes - peak;
-  if (now.memory.leak_bytes > before.memory.leak_bytes) {
-    lines.push_back(signed_bytes(now.memory.leak_bytes) + " is left alive by every step");
-  } else if (held != 0 && memory_applies) {
+  const std::int64_t held = memory.total_bytes - before.memory.total_bytes - peak;
+  if (held != 0 && memory_applies && memory.leak_bytes <= before.memory.leak_bytes) {
     lines.push_back(signed_bytes(held) + " held between steps");
+  }
+  if (memory_applies && memory.heap_peak_bytes && before.memory.heap_peak_bytes) {
+    const std::int64_t heap = *memory.heap_peak_bytes - *before.memory.heap_peak_bytes;
+    if (static_cast<double>(std::abs(heap)) > kind_of(metric::kHeapMemory).slack) {
+      lines.push_back(signed_bytes(heap) + " of heap at peak");
+    }
   }
   std::ranges::move(explain_settings(before.settings, now.settings), std::back_inserter(lines));
   return lines;
+}
+
+std::string explain_leak(const Metric& leak, const std::string& site) {
+  return fmt::format("{}{} is left alive by every step{}{}",
+                     signed_bytes(std::llround(leak.current)),
+                     kind_of(leak.name).memory == nullptr ? " of heap" : "",
+                     site.empty() ? "" : ", allocated by ", site);
 }
 
 std::vector<std::string> explain_settings(const GlobalSettings& before, const GlobalSettings& now) {

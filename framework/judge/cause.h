@@ -18,6 +18,8 @@ std::vector<OperatorChange> diff_operators(const Trace& before, const Trace& now
 std::vector<std::string> explain_counts(const Counts& before, const Counts& now,
                                         bool memory_applies);
 
+std::string explain_leak(const Metric& leak, const std::string& site);
+
 std::vector<std::string> explain_settings(const GlobalSettings& before, const GlobalSettings& now);
 
 /// Sentences on which operators took up a slowdown of `ratio`.

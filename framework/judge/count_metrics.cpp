@@ -11,14 +11,14 @@ std::optional<std::int64_t> value_of(const MetricKind& kind, const Memory& memor
 }
 
 Metric judge_count(const MetricKind& kind, std::optional<double> before, double now,
-                   const Policy& policy) {
+                   const Policy& policy, const Memory& memory) {
   Metric metric{.name = kind.name,
                 .unit = kind.unit,
                 .verdict = Verdict::kPass,
                 .baseline = before,
                 .current = now};
   if (kind.gating == Gating::kLeak) {
-    metric.limit = policy.leak_limit_bytes;
+    metric.limit = policy.leak_limit_for(kind, memory);
     metric.verdict = now > metric.limit ? Verdict::kRegressed : Verdict::kPass;
     return metric;
   }
@@ -39,9 +39,23 @@ Metric judge_count(const MetricKind& kind, std::optional<double> before, double 
 
 }  // namespace
 
-Memory counted_as(const Memory& stored, Memory now) {
-  now.total_bytes += stored.workspace_bytes ? 0 : now.workspace_bytes.value_or(0);
-  return now;
+Memory counted_as(const Memory& stored, const Counts& now) {
+  Memory memory = now.memory;
+  if (!stored.calls && now.early_memory) {
+    for (const auto part : {&Memory::peak_bytes, &Memory::total_bytes, &Memory::first_call_bytes,
+                            &Memory::allocations}) {
+      memory.*part = *now.early_memory.*part;
+    }
+  }
+  memory.total_bytes += stored.workspace_bytes ? 0 : memory.workspace_bytes.value_or(0);
+  return memory;
+}
+
+std::string describe_uncounted_heap(const std::vector<Measurement>& processes) {
+  const Memory& memory = processes.back().counts.memory;
+  return !memory.calls || memory.heap_peak_bytes
+             ? ""
+             : "the heap is not counted, since this program has another allocator or a sanitizer";
 }
 
 std::vector<Metric> judge_counts(const std::vector<Measurement>& processes,
@@ -50,7 +64,7 @@ std::vector<Metric> judge_counts(const std::vector<Measurement>& processes,
   std::vector<std::pair<Memory, Work>> seen;
   for (const Measurement& process : processes) {
     const Memory& memory = process.counts.memory;
-    seen.emplace_back(stored != nullptr ? counted_as(stored->memory, memory) : memory,
+    seen.emplace_back(stored != nullptr ? counted_as(stored->memory, process.counts) : memory,
                       count_work(process.counts.trace));
   }
   // Counted again, so that a better formula in a later release applies to both sides.
@@ -73,7 +87,7 @@ std::vector<Metric> judge_counts(const std::vector<Measurement>& processes,
     const Counts* const before = reference.counts(kind.scope);
     Metric& metric = metrics.emplace_back(judge_count(
         kind, before != nullptr ? value_of(kind, before->memory, stored_work) : std::nullopt,
-        static_cast<double>(*least), policy));
+        static_cast<double>(*least), policy, first.memory));
     // Work stands in for time, unless time is measured against the very same baseline.
     metric.shown_only |= kind.gating == Gating::kWork &&
                          (reference.counts(Scope::kTime) == before || policy.advisory);

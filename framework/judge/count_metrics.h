@@ -9,8 +9,12 @@
 
 namespace perfgate {
 
-/// `now`, with its workspaces in the total if those of `stored` are.
-Memory counted_as(const Memory& stored, Memory now);
+/// Today's memory over as few calls as `stored` has seen, and with its workspaces in the total if
+/// those of `stored` are.
+Memory counted_as(const Memory& stored, const Counts& now);
+
+/// Empty unless the latest process could not count its heap.
+std::string describe_uncounted_heap(const std::vector<Measurement>& processes);
 
 /// Judges memory and work. Each count is the least that any process saw, so a failure is one that
 /// all of them agree on.

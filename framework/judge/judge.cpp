@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/text.h"
+#include "judge/call_metrics.h"
 #include "judge/cause.h"
 #include "judge/count_metrics.h"
 #include "judge/gpu_notes.h"
@@ -80,7 +81,24 @@ void add_operator_diff(const Trace& now, const Reference& reference, CaseResult&
   }
 }
 
+/// Its time depends on how many calls came before, which follows the machine's speed.
+void withdraw_time_verdicts(CaseResult& result) {
+  for (Metric& metric : result.metrics) {
+    if (kind_of(metric.name).scope == Scope::kTime && metric.fails()) {
+      metric.verdict = Verdict::kInconclusive;
+    }
+  }
+  result.cause.clear();
+}
+
 void add_cause(const Evidence& evidence, const Reference& reference, CaseResult& result) {
+  // The first is of tensors, whose bookkeeping would explain one of the heap too.
+  const auto leak = std::ranges::find_if(result.metrics, [](const Metric& metric) {
+    return metric.fails() && metric.gating() == Gating::kLeak;
+  });
+  if (leak != result.metrics.end()) {
+    result.cause.push_back(explain_leak(*leak, evidence.processes.back().counts.leak_site));
+  }
   const auto slower = std::ranges::find_if(result.metrics, [](const Metric& metric) {
     return metric.fails() &&
            (metric.gating() == Gating::kClock || metric.gating() == Gating::kBackstop);
@@ -142,20 +160,30 @@ Judgement judge(const Evidence& evidence, const Reference& reference, const Poli
   result.processes = std::ssize(evidence.processes);
   result.has_baseline = reference.counts(Scope::kTime) != nullptr;
   add_time(evidence, reference, policy, result);
+  const bool calls_are_open = judge_calls(evidence, reference, policy, result);
+  const std::string unsteady = describe_unsteady_step(evidence.processes, policy.threshold);
+  const CallSummary before =
+      reference.summary().value_or(TimeSummary{}).calls.value_or(CallSummary{});
+  if (!unsteady.empty() && before.slows) {
+    withdraw_time_verdicts(result);
+  }
   const bool time_is_open = std::ranges::any_of(result.metrics, [](const Metric& metric) {
     return metric.verdict == Verdict::kInconclusive && !metric.shown_only;
   });
   const bool time_regressed = overall_verdict(result.metrics) == Verdict::kRegressed;
-  append(result.metrics, judge_counts(evidence.processes, reference, policy));
+  const std::vector<Metric> counts = judge_counts(evidence.processes, reference, policy);
+  append(result.metrics, counts);
   result.verdict = overall_verdict(result.metrics);
   if (result.verdict == Verdict::kRegressed) {
     add_cause(evidence, reference, result);
   }
   const std::string idle = describe_idle_step(evidence, reference);
-  if (!idle.empty()) {
-    result.notes.push_back(idle);
+  for (const std::string& note : {idle, unsteady, describe_uncounted_heap(evidence.processes)}) {
+    if (!note.empty()) {
+      result.notes.push_back(note);
+    }
   }
-  const bool blind = !idle.empty() || result.launch_bound;
+  const bool blind = !idle.empty() || !unsteady.empty() || result.launch_bound;
   if (blind && result.verdict >= Verdict::kImproved && !policy.advisory) {
     result.verdict = Verdict::kInconclusive;
   }
@@ -164,11 +192,18 @@ Judgement judge(const Evidence& evidence, const Reference& reference, const Poli
 
   // A count fails only once a second process has seen it. The third then gives time its first
   // test, but a case that has already failed is not measured at length.
-  bool settled = !time_is_open || time_regressed;
+  const bool counts_moved = overall_verdict(counts) == Verdict::kRegressed ||
+                            overall_verdict(counts) == Verdict::kImproved;
+  const bool hopeless = !unsteady.empty() && (before.slows || before.work_varies);
+  bool settled = !time_is_open || time_regressed || hopeless;
   if (result.verdict == Verdict::kRegressed && !time_regressed) {
     settled = result.processes >= (time_is_open ? 3 : 2);
   }
-  return {std::move(result), settled || evidence.final_test};
+  // An improvement waits for one too, since it may be work that varies.
+  const bool unconfirmed = counts_moved && result.processes < 2;
+  const bool has_failed = result.verdict == Verdict::kRegressed && result.processes >= 3;
+  settled = settled && !unconfirmed && (has_failed || !calls_are_open);
+  return {std::move(result), settled || evidence.final_test, calls_are_open || counts_moved};
 }
 
 }  // namespace perfgate

@@ -14,6 +14,8 @@ struct Evidence {
   std::vector<Measurement> processes;
   Profile profile;
   bool final_test = false;
+  /// Whether the next process has to watch its calls, or needs only a brief pass.
+  bool watch_next = true;
 
   [[nodiscard]] std::vector<Timings> timings() const;
 };
@@ -22,6 +24,7 @@ struct Judgement {
   CaseResult result;
   /// False while another process could change the verdict.
   bool settled = false;
+  bool watch_next = false;
 };
 
 /// Why the step seems to do nothing, so that no slowdown in it could show. Empty if it does work.

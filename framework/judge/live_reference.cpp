@@ -13,7 +13,10 @@ std::optional<TimeSummary> LiveReference::summary() const {
   const bool has_twin = timings.front().rounds.contains(series::kTwin);
   return TimeSummary{typical_ns(timings, series::kCase),
                      has_twin ? std::optional(typical_ns(timings, series::kTwin)) : std::nullopt,
-                     profile, average_kernels(timings)};
+                     profile,
+                     average_kernels(timings),
+                     std::nullopt,
+                     calls};
 }
 
 void LiveReference::judge_time(const std::vector<Timings>& processes, const Policy& policy,

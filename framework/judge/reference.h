@@ -17,6 +17,7 @@ struct TimeSummary {
   Profile profile{};
   std::optional<Profile> kernels{};
   std::optional<double> gpu_clock_mhz{};
+  std::optional<CallSummary> calls{};
 };
 
 /// What a case is held against.
@@ -47,6 +48,9 @@ struct StoredReference final : Reference {
                   CaseResult& result) const override;
   [[nodiscard]] bool has_fixed_error() const override { return true; }
 
+  /// How many calls its memory was counted over, or 0.
+  [[nodiscard]] std::int64_t calls() const;
+
   BaselinePtr time;
   BaselinePtr memory;
   BaselinePtr work;
@@ -67,6 +71,7 @@ struct LiveReference final : Reference {
   Counts counted;
   std::vector<Timings> timings;  ///< One for each of the case's timed processes.
   Profile profile;
+  std::optional<CallSummary> calls;
 };
 
 }  // namespace perfgate

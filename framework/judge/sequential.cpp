@@ -24,6 +24,7 @@ constexpr std::array<InterimTest, 5> kInterimTests{
 constexpr std::int64_t kUsualProcesses = 12;
 /// The chance, at one test, of passing a slowdown of exactly the threshold.
 constexpr double kMissRate = 0.01;
+constexpr double kIntervalTail = 0.025;
 constexpr double kDetectablePower = 0.8;
 
 /// The least error that all of today's processes are taken to share: against a baseline, and
@@ -108,12 +109,12 @@ bool may_confirm(const Estimate& estimate, const TimeTest& test) {
          (test.final_test && estimate.processes >= 2);
 }
 
-/// The lower end confirms a slowdown, and the upper end rules one out.
+/// The interval is for the reader. Verdicts have margins of their own.
 Metric describe(const Estimate& estimate, const TimeTest& test) {
   return {.verdict = Verdict::kInconclusive,
           .ratio = std::exp(estimate.value),
-          .low = std::exp(estimate.value - confirming_margin(estimate, test)),
-          .high = std::exp(estimate.value + margin(estimate, kMissRate)),
+          .low = std::exp(estimate.value - margin(estimate, kIntervalTail)),
+          .high = std::exp(estimate.value + margin(estimate, kIntervalTail)),
           .threshold = test.threshold};
 }
 
@@ -146,7 +147,7 @@ Metric decide_time(const Estimate& estimate, const TimeTest& test) {
   const double size = std::abs(estimate.value);
   const bool confirmed = may_confirm(estimate, test) && size > confirming &&
                          size > half + (test.final_test ? 0 : estimate.standard_error);
-  const bool ruled_out = *metric.high < 1 + test.threshold;
+  const bool ruled_out = estimate.value + margin(estimate, kMissRate) < std::log1p(test.threshold);
   const bool may_yet_improve =
       estimate.value < -half && estimate.processes < kInterimTests.front().processes;
   if (confirmed) {
@@ -161,7 +162,8 @@ Metric decide_limit(const Estimate& estimate, const TimeTest& test) {
   Metric metric = describe(estimate, test);
   if (*metric.ratio <= 1 + test.threshold) {
     metric.verdict = Verdict::kPass;
-  } else if (may_confirm(estimate, test) && *metric.low > 1 + test.threshold) {
+  } else if (may_confirm(estimate, test) &&
+             estimate.value - confirming_margin(estimate, test) > std::log1p(test.threshold)) {
     metric.verdict = Verdict::kRegressed;
   }
   return metric;

@@ -101,9 +101,15 @@ std::optional<TimeSummary> StoredReference::summary() const {
   }
   const auto& series_ns = time->time.series_ns;
   const auto twin = series_ns.find(series::kTwin);
-  return TimeSummary{time->time.step_ns(),
-                     twin == series_ns.end() ? std::nullopt : std::optional(twin->second),
-                     time->profile, time->kernels, time->gpu_clock_mhz};
+  return TimeSummary{
+      time->time.step_ns(), twin == series_ns.end() ? std::nullopt : std::optional(twin->second),
+      time->profile,        time->kernels,
+      time->gpu_clock_mhz,  time->call_summary};
+}
+
+std::int64_t StoredReference::calls() const {
+  const BaselinePtr& counted = memory ? memory : nearest;
+  return counted ? counted->memory.calls.value_or(0) : 0;
 }
 
 void StoredReference::judge_time(const std::vector<Timings>& processes, const Policy& policy,

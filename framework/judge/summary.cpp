@@ -18,6 +18,13 @@ double central_mean(std::vector<double> values) {
   return mean({values.begin() + cut, values.end() - cut});
 }
 
+double quantile(std::span<const double> values, double fraction) {
+  std::vector<double> sorted(values.begin(), values.end());
+  const auto rank = std::llround(std::ceil(fraction * static_cast<double>(values.size())));
+  std::ranges::nth_element(sorted, sorted.begin() + rank - 1);
+  return sorted[rank - 1];
+}
+
 double variance(const std::vector<double>& values) {
   if (values.size() < 2) {
     return 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 namespace perfgate {
@@ -8,6 +9,8 @@ namespace perfgate {
 double mean(const std::vector<double>& values);
 /// The mean of the middle half: as robust as a median against bursts, and steadier.
 double central_mean(std::vector<double> values);
+/// The least value that this fraction of them do not exceed.
+double quantile(std::span<const double> values, double fraction);
 
 /// The sample variance; zero for fewer than two values.
 double variance(const std::vector<double>& values);

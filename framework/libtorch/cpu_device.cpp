@@ -11,6 +11,7 @@
 
 #include "io/system.h"
 #include "io/text.h"
+#include "measure/heap.h"
 
 namespace perfgate {
 namespace {
@@ -34,6 +35,7 @@ class CountingAllocator : public c10::Allocator {
     if (bytes < (counted ? 1 : kLeastPooledBytes)) {
       return inner_->allocate(bytes);
     }
+    const heap::Pause not_on_the_heap;
     const std::scoped_lock lock(mutex_);
     c10::DataPtr block = counted ? inner_->allocate(bytes) : take_from_pool(bytes);
     void* const data = block.get();
@@ -77,6 +79,7 @@ class CountingAllocator : public c10::Allocator {
 
   static void release(void* data) {
     CountingAllocator& self = instance();
+    const heap::Pause not_on_the_heap;
     const std::scoped_lock lock(self.mutex_);
     const auto entry = self.blocks_.extract(data);
     if (!entry) {

@@ -52,11 +52,16 @@ class OperatorTimer : public OperatorWatcher {
 
 }  // namespace
 
-Profile profile_step(Device& device, Clock& clock, const std::function<void()>& step) {
+Profile profile_step(Device& device, Clock& clock, const std::function<void()>& step,
+                     const std::function<void()>& before_each) {
   std::map<std::string, std::vector<double>> times_ns;
   const std::int64_t deadline = clock.now_ns() + kMinDurationNs;
   for (std::size_t steps = 0; steps < kMinSteps || (steps < kMaxSteps && clock.now_ns() < deadline);
        ++steps) {
+    if (before_each) {
+      before_each();
+      device.synchronize();
+    }
     for (const auto& [name, time_ns] : OperatorTimer(device, clock).time(step)) {
       times_ns[name].push_back(time_ns);
     }

@@ -9,6 +9,7 @@
 namespace perfgate {
 
 /// Times the operators of a few steps one by one. It only explains a failure: watching costs time.
-Profile profile_step(Device& device, Clock& clock, const std::function<void()>& step);
+Profile profile_step(Device& device, Clock& clock, const std::function<void()>& step,
+                     const std::function<void()>& before_each = {});
 
 }  // namespace perfgate

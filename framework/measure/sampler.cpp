@@ -41,15 +41,16 @@ double slice_ns(const Subject& subject) {
 
 std::int64_t Sampler::add(const std::string& name, Subject subject, std::int64_t preferred) {
   Entry& entry = entries_[name] = {std::move(subject)};
-  entry.warm_ns = warm_up(entry);
-  const std::int64_t fitting = iterations_for(entry, entry.warm_ns);
-  const bool usable = preferred > 0 && preferred / 8 <= fitting && fitting / 8 <= preferred;
+  warm_up(entry);
+  const std::int64_t fitting = iterations_for(entry, entry.whole_ns);
+  const bool usable = !runs_alone(entry.subject) && preferred > 0 && preferred / 8 <= fitting &&
+                      fitting / 8 <= preferred;
   entry.iterations = usable ? preferred : fitting;
   return entry.iterations;
 }
 
 std::int64_t Sampler::iterations_for(const Entry& entry, double step_ns) const {
-  if (flush_cache_ && entry.subject.kind == kStep) {
+  if (runs_alone(entry.subject)) {
     return 1;
   }
   return std::llround(std::clamp(slice_ns(entry.subject) / step_ns, 1.0, kMaxIterations));
@@ -59,38 +60,65 @@ bool Sampler::is_queued(const Subject& subject) const {
   return device_->asynchronous() && subject.kind != kHostProbe;
 }
 
-double Sampler::warm_up(Entry& entry) {
+bool Sampler::runs_alone(const Subject& subject) const {
+  // A trace of kernels has one stretch for each slice, and `before_each` must stay outside it.
+  return subject.kind == kStep && (flush_cache_ || (subject.before_each && is_queued(subject)));
+}
+
+void Sampler::warm_up(Entry& entry) {
   const bool on_gpu = is_queued(entry.subject);
   const double window_ns = slice_ns(entry.subject) * (on_gpu ? kGpuWindowSlices : kCpuWindowSlices);
-  double best_ns = std::numeric_limits<double>::infinity();
+  entry.warm_ns = entry.whole_ns = std::numeric_limits<double>::infinity();
   for (int window = 0; window < kMaxWindows; ++window) {
-    const double earlier_ns = best_ns;
+    const double earlier_ns = entry.warm_ns;
     const std::int64_t start = clock_->now_ns();
     for (int slices = 0;
          slices < kWindowSlices || static_cast<double>(clock_->now_ns() - start) < window_ns;
          ++slices) {
-      const double step_ns = time_slice(entry).host_ns;
-      best_ns = std::min(best_ns, step_ns);
-      entry.iterations = std::min(iterations_for(entry, step_ns), entry.iterations * 16);
+      const Slice slice = time_slice(entry);
+      entry.warm_ns = std::min(entry.warm_ns, slice.host_ns);
+      entry.whole_ns = std::min(entry.whole_ns, slice.whole_ns);
+      entry.iterations = std::min(iterations_for(entry, slice.whole_ns), entry.iterations * 16);
     }
-    if (best_ns > earlier_ns * kWarmUpGain) {
+    if (entry.warm_ns > earlier_ns * kWarmUpGain) {
       break;
     }
   }
-  return best_ns;
 }
 
 Sampler::Slice Sampler::time_slice(const Entry& entry, const Slowdown& slowdown) {
   const Subject& subject = entry.subject;
-  const bool queued = is_queued(subject);
-  const bool slows_device = slowdown.fraction > 0 && queued && slowdown.kernel_ns != 0;
-  const auto iterations = static_cast<double>(entry.iterations);
   if (subject.reset) {
     subject.reset();
   }
   if (entry.iterations > 1) {
+    if (subject.before_each) {
+      subject.before_each();
+    }
     subject.loop(1);  // Brings back into the caches what the other subjects pushed out.
   }
+  if (!subject.before_each) {
+    return time_batch(entry, entry.iterations, slowdown);
+  }
+  const auto iterations = static_cast<double>(entry.iterations);
+  const std::int64_t start = clock_->now_ns();
+  Slice slice;
+  for (std::int64_t call = 0; call < entry.iterations; ++call) {
+    subject.before_each();
+    const Slice one = time_batch(entry, 1, slowdown);
+    slice = {slice.device_ns + one.device_ns / iterations, slice.host_ns + one.host_ns / iterations,
+             slice.launch_ns + one.launch_ns / iterations, one.clock_mhz};
+  }
+  slice.whole_ns = static_cast<double>(clock_->now_ns() - start) / iterations;
+  return slice;
+}
+
+Sampler::Slice Sampler::time_batch(const Entry& entry, std::int64_t calls,
+                                   const Slowdown& slowdown) {
+  const Subject& subject = entry.subject;
+  const bool queued = is_queued(subject);
+  const bool slows_device = slowdown.fraction > 0 && queued && slowdown.kernel_ns != 0;
+  const auto iterations = static_cast<double>(calls);
   double clock_mhz = 0;
   if (queued) {
     if (flush_cache_ && subject.kind == kStep) {
@@ -105,7 +133,7 @@ Sampler::Slice Sampler::time_slice(const Entry& entry, const Slowdown& slowdown)
   if (slows_device) {  // Ahead of the steps, it hides behind their launches as slower kernels do.
     device_->occupy(slowdown.fraction * slowdown.kernel_ns.value_or(entry.warm_ns) * iterations);
   }
-  subject.loop(entry.iterations);
+  subject.loop(calls);
   if (slowdown.fraction > 0 && !slows_device) {
     const auto extra_ns =
         std::llround(static_cast<double>(stopwatch.running_ns()) * slowdown.fraction);
@@ -117,10 +145,12 @@ Sampler::Slice Sampler::time_slice(const Entry& entry, const Slowdown& slowdown)
     clock_mhz = std::min(clock_mhz, device_->read_clock_mhz());
     throttle_.observe(clock_mhz);
   }
+  const double host_ns = (subject.kind == kStep ? lap.host_ns : lap.device_ns) / iterations;
   return {.device_ns = lap.device_ns / iterations,
-          .host_ns = (subject.kind == kStep ? lap.host_ns : lap.device_ns) / iterations,
+          .host_ns = host_ns,
           .launch_ns = lap.launch_ns / iterations,
-          .clock_mhz = clock_mhz};
+          .clock_mhz = clock_mhz,
+          .whole_ns = host_ns};
 }
 
 std::vector<Sampler::Round> Sampler::take_rounds(const SamplePlan& plan) {
@@ -181,6 +211,9 @@ Timings Sampler::sample(const SamplePlan& plan) {
         timings.clocks_mhz.push_back(slice.clock_mhz);
       }
     }
+  }
+  if (entries_.contains(series::kCase)) {
+    timings.slice_calls = entries_.at(series::kCase).iterations;
   }
   timings.launch_bound = !launch_shares.empty() && central_mean(launch_shares) > kLaunchBoundShare;
   return timings;

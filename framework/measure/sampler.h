@@ -23,6 +23,8 @@ struct Subject {
   /// Runs untimed before each slice.
   std::function<void()> reset{};
   Kind kind = Kind::kStep;
+  /// Runs untimed before each iteration, which is then timed alone.
+  std::function<void()> before_each{};
 };
 
 /// For calibration: makes the case slower. On a GPU that is by a kernel, unless the step runs none.
@@ -71,7 +73,8 @@ class Sampler {
   struct Entry {
     Subject subject;
     std::int64_t iterations = 1;
-    double warm_ns = 0;  ///< Its best iteration while warming up.
+    double warm_ns = 0;   ///< Its best iteration while warming up.
+    double whole_ns = 0;  ///< The same with `before_each`, by which a slice is sized.
   };
 
   /// Times are per iteration.
@@ -80,6 +83,7 @@ class Sampler {
     double host_ns = 0;
     double launch_ns = 0;  ///< Until the host had queued everything.
     double clock_mhz = 0;
+    double whole_ns = 0;  ///< The host's time, with `before_each`.
   };
 
   struct Round {
@@ -91,8 +95,11 @@ class Sampler {
   std::vector<Round> take_rounds(const SamplePlan& plan);
   Timings sample_kernels(const SamplePlan& plan);
   [[nodiscard]] bool is_queued(const Subject& subject) const;
+  /// Whether each of its slices has one call.
+  [[nodiscard]] bool runs_alone(const Subject& subject) const;
   Slice time_slice(const Entry& entry, const Slowdown& slowdown = {});
-  double warm_up(Entry& entry);
+  Slice time_batch(const Entry& entry, std::int64_t calls, const Slowdown& slowdown);
+  void warm_up(Entry& entry);
   [[nodiscard]] std::int64_t iterations_for(const Entry& entry, double step_ns) const;
 
   Device* device_;

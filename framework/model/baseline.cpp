@@ -62,6 +62,14 @@ void require_probes(const TimeBaseline& time, const char* clock, const auto& pro
 
 }  // namespace
 
+void CallSummary::validate() const {
+  if (stall_shares.empty()) {
+    throw Error("stall_shares needs at least one value");
+  }
+  require_plausible("a value",
+                    std::max({std::ranges::max(stall_shares), startup_ns, hidden_share, 1.0}));
+}
+
 void TimeBaseline::validate() const {
   if (!series_ns.contains(series::kCase)) {
     throw Error("series_ns lacks \"case\"");

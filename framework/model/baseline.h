@@ -75,6 +75,7 @@ struct Baseline : Counts {
   TimeBaseline time;
   std::optional<TimeBaseline> host_time;
   std::optional<TimeBaseline> kernel_time;
+  std::optional<CallSummary> call_summary;
   std::optional<Profile> kernels;  ///< Empty if the step ran none, and absent if that is unknown.
   std::optional<double> gpu_clock_mhz;
   /// For each time metric, the product of the changes that `record` has measured under this key.
@@ -104,6 +105,7 @@ struct Baseline : Counts {
     field("time", self.time);
     field("host_time", self.host_time);
     field("kernel_time", self.kernel_time);
+    field("calls", self.call_summary);
     field("kernels", self.kernels, Rule::kNonNegative);
     field("gpu_clock_mhz", self.gpu_clock_mhz, Rule::kPositive);
     field.sparse("time_growth", self.time_growth, Rule::kPositive);

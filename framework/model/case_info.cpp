@@ -39,6 +39,8 @@ void CaseInfo::check_options() const {
   require_at_least("budget_seconds", budget_seconds, 0.001);
   require_at_least("timeout_seconds", timeout_seconds, 0.001);
   require_at_least("max_overhead", limits.max_overhead, 0.001);
+  require_at_least("items", items, 0);
+  require_at_least("bytes", bytes, 0);
   if (limits.max_overhead && !has_twin) {
     throw Error("Options::max_overhead needs Options::twin");
   }

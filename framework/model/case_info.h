@@ -53,6 +53,8 @@ struct CaseInfo {
   std::optional<double> timeout_seconds;
   std::string advisory;
   bool has_twin = false;
+  std::optional<double> items{};
+  std::optional<double> bytes{};
 
   /// Throws an Error that names the option at fault.
   void check_options() const;
@@ -66,6 +68,8 @@ struct CaseInfo {
     field("timeout_seconds", self.timeout_seconds);
     field("advisory", self.advisory);
     field("has_twin", self.has_twin);
+    field("items", self.items);
+    field("bytes", self.bytes);
   }
 };
 

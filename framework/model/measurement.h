@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
+#include "model/calls.h"
 #include "model/environment.h"
 #include "model/metrics.h"
 #include "model/timings.h"
@@ -12,7 +14,7 @@
 
 namespace perfgate {
 
-/// The outcome of the counting pass, which times nothing.
+/// The outcome of a process's first pass, which watches one call after another.
 struct Counts {
   Memory memory;
   Trace trace;
@@ -20,6 +22,11 @@ struct Counts {
   std::optional<std::int64_t> twin_peak_bytes;
   /// A library searches for the best kernels in the first call, with whatever memory is free.
   bool first_call_varies = false;
+  /// Absent after a brief pass, which takes only the trace and the settings.
+  std::optional<CallTimes> call_times{};
+  /// Over just the calls that a baseline without Memory::calls has seen.
+  std::optional<Memory> early_memory{};
+  std::string leak_site{};  ///< Where most of a heap leak was allocated, if that is known.
 
   static void fields(auto& self, auto& field) {
     field("memory", self.memory);
@@ -27,6 +34,9 @@ struct Counts {
     field("settings", self.settings);
     field("twin_peak_bytes", self.twin_peak_bytes);
     field("first_call_varies", self.first_call_varies);
+    field("call_times", self.call_times);
+    field("early_memory", self.early_memory);
+    field("leak_site", self.leak_site);
   }
 };
 

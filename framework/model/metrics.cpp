@@ -5,7 +5,8 @@
 namespace perfgate {
 namespace {
 
-constexpr std::array<std::string_view, 4> kUnitNames{"ns", "bytes", "count", "times"};
+constexpr std::array<std::string_view, 6> kUnitNames{"ns",    "bytes",   "count",
+                                                     "times", "items/s", "bytes/s"};
 
 }  // namespace
 
@@ -20,6 +21,10 @@ std::string format_value(Unit unit, double value) {
       return format_bytes(value);
     case Unit::kTimes:
       return fmt::format("{:.2f}x", value);
+    case Unit::kItemRate:
+      return (value < 100 ? fmt::format("{:.3g}", value) : format_count(value)) + " items/s";
+    case Unit::kByteRate:
+      return format_bytes(value) + "/s";
     default:
       return format_count(value);
   }

@@ -18,8 +18,8 @@
 
 namespace perfgate {
 
-/// Memory on the device, in requested bytes, for one steady-state step. What not every device or
-/// baseline has is optional.
+/// Memory on the device, in requested bytes, for the worst of the steps that were seen. What not
+/// every device or baseline has is optional.
 struct Memory {
   std::int64_t peak_bytes = 0;         ///< Above what was live when the step began.
   std::int64_t total_bytes = 0;        ///< The same peak, with parameters and inputs included.
@@ -30,12 +30,17 @@ struct Memory {
   /// What cuBLAS keeps for itself, which is in none of the above. A version 1 baseline lacks it,
   /// and has it in `total_bytes` and `first_call_bytes`.
   std::optional<std::int64_t> workspace_bytes{};
+  /// `peak_bytes` and `leak_bytes` for all else that `new` and `malloc` give, as they round it.
+  std::optional<std::int64_t> heap_peak_bytes{};
+  std::optional<std::int64_t> heap_leak_bytes{};
+  /// How many calls in a row were seen. A baseline without it has seen only a few.
+  std::optional<std::int64_t> calls{};
 
   bool operator==(const Memory&) const = default;
   static void fields(auto& self, auto& field);
 };
 
-enum class Unit : std::uint8_t { kNanoseconds, kBytes, kCount, kTimes };
+enum class Unit : std::uint8_t { kNanoseconds, kBytes, kCount, kTimes, kItemRate, kByteRate };
 std::string to_text(Unit unit);
 void from_text(std::string_view text, Unit& unit);
 std::string format_value(Unit unit, double value);
@@ -45,6 +50,8 @@ enum class Gating : std::uint8_t {
   kClock,     ///< A confirmed slowdown against its control.
   kBackstop,  ///< A confirmed gross slowdown against the probes.
   kOverhead,  ///< A confirmed multiple of the twin's time over the case's own limit.
+  kMean,      ///< As its clock, or stalls that add as much in every process.
+  kStartup,   ///< Gross growth in every process.
   kMemory,    ///< Growth over the memory threshold.
   kCount,     ///< Growth over the time threshold.
   kWork,      ///< The same, but only where no time was stored with it.
@@ -82,7 +89,16 @@ inline constexpr const char* kHostTime = "host_time";
 inline constexpr const char* kKernelTime = "kernel_time";
 inline constexpr const char* kBackstop = "backstop";
 inline constexpr const char* kOverhead = "overhead";
+inline constexpr const char* kMeanTime = "mean_time";
+inline constexpr const char* kStartupTime = "startup_time";
+inline constexpr const char* kMedianCall = "median_call";
+inline constexpr const char* kP99Call = "p99_call";
+inline constexpr const char* kWorstCall = "worst_call";
+inline constexpr const char* kCalls = "calls";
+inline constexpr const char* kItemRate = "items_per_second";
+inline constexpr const char* kByteRate = "bytes_per_second";
 inline constexpr const char* kPeakMemory = "peak_memory";
+inline constexpr const char* kHeapMemory = "heap_memory";
 inline constexpr const char* kFirstCallMemory = "first_call_memory";
 }  // namespace metric
 
@@ -98,12 +114,22 @@ inline constexpr auto kMetrics = [] {
     {.name = metric::kKernelTime, .unit = kNanoseconds, .scope = time, .gating = Gating::kClock, .rounds = &Timings::kernel_rounds},
     {.name = metric::kBackstop, .unit = kNanoseconds, .scope = time, .gating = Gating::kBackstop},
     {.name = metric::kOverhead, .unit = kTimes, .scope = time, .gating = Gating::kOverhead},
+    {.name = metric::kMeanTime, .unit = kNanoseconds, .scope = time, .gating = Gating::kMean},
+    {.name = metric::kStartupTime, .unit = kNanoseconds, .scope = time, .gating = Gating::kStartup},
+    {.name = metric::kMedianCall, .unit = kNanoseconds, .scope = time, .gating = Gating::kNever},
+    {.name = metric::kP99Call, .unit = kNanoseconds, .scope = time, .gating = Gating::kNever},
+    {.name = metric::kWorstCall, .unit = kNanoseconds, .scope = time, .gating = Gating::kNever},
+    {.name = metric::kItemRate, .unit = kItemRate, .scope = time, .gating = Gating::kNever},
+    {.name = metric::kByteRate, .unit = kByteRate, .scope = time, .gating = Gating::kNever},
     {.name = metric::kPeakMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .memory_key = "peak_bytes", .memory = &Memory::peak_bytes},
     {.name = "total_memory", .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .memory_key = "total_bytes", .memory = &Memory::total_bytes},
     {.name = metric::kFirstCallMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .memory_key = "first_call_bytes", .memory = &Memory::first_call_bytes},
     {.name = "output_memory", .unit = kBytes, .scope = counts, .gating = Gating::kMemory, .memory_key = "output_peak_bytes", .memory = &Memory::output_peak_bytes},
     {.name = "allocations", .unit = kCount, .scope = memory, .gating = Gating::kCount, .slack = 2, .memory_key = "allocations", .memory = &Memory::allocations},
     {.name = "leak", .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "leak_bytes", .memory = &Memory::leak_bytes},
+    {.name = metric::kHeapMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .slack = 4096, .memory_key = "heap_peak_bytes", .optional_memory = &Memory::heap_peak_bytes},
+    {.name = "heap_leak", .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "heap_leak_bytes", .optional_memory = &Memory::heap_leak_bytes},
+    {.name = metric::kCalls, .unit = kCount, .scope = memory, .gating = Gating::kNever, .memory_key = "calls", .optional_memory = &Memory::calls},
     {.name = "workspace_memory", .unit = kBytes, .scope = memory, .gating = Gating::kNever, .memory_key = "workspace_bytes", .optional_memory = &Memory::workspace_bytes},
     {.name = "operators", .unit = kCount, .scope = counts, .gating = Gating::kWork, .slack = 2, .work = &Work::operators},
     {.name = "flops", .unit = kCount, .scope = counts, .gating = Gating::kWork, .work = &Work::flops},

@@ -24,6 +24,20 @@ struct Policy {
   [[nodiscard]] double threshold_for(const MetricKind& kind) const {
     return kind.gating == Gating::kMemory ? memory_threshold : threshold;
   }
+  /// A tensor that may be kept brings its own bookkeeping, which is on the heap.
+  [[nodiscard]] double leak_limit_for(const MetricKind& kind, const Memory& memory) const {
+    constexpr double kHeapBytesOfATensor = 1024;
+    const bool keeps_tensors =
+        kind.memory == nullptr && memory.leak_bytes > 0 && leak_limit_bytes > 0;
+    return static_cast<double>(leak_limit_bytes) +
+           (keeps_tensors ? kHeapBytesOfATensor * static_cast<double>(memory.allocations) : 0);
+  }
+  /// Such a step is not timed, since that would fill memory.
+  [[nodiscard]] bool leaks(const Memory& memory) const {
+    return std::ranges::any_of(kMetrics, [&](const MetricKind& kind) {
+      return kind.gating == Gating::kLeak && kind.read(memory) > leak_limit_for(kind, memory);
+    });
+  }
   /// Whether a counted metric has moved by more than it may, in either direction.
   [[nodiscard]] bool is_change(const MetricKind& kind, double before, double now) const {
     return std::abs(now - before) > std::max(kind.slack, before * threshold_for(kind));

@@ -48,7 +48,7 @@ struct Metric {
   /// A time is scaled to the machine as it was when the baseline was recorded.
   double current = 0;
   std::optional<double> ratio{};
-  /// The interval on `ratio`; for the overhead, on `current`.
+  /// The 95% interval on `ratio`; for the overhead, on `current`.
   std::optional<double> low{};
   std::optional<double> high{};
   std::optional<double> threshold{};  ///< A fraction: 0.1 for 10%.
@@ -190,7 +190,7 @@ struct CaseResult {
 
 /// What a results file holds: one run, or one shard of it.
 struct Results {
-  static constexpr std::int64_t kSchemaVersion = 1;
+  static constexpr std::int64_t kSchemaVersion = 2;
 
   std::int64_t schema_version = kSchemaVersion;
   RunContext run{};

@@ -26,6 +26,7 @@ void Timings::append(const Timings& more) {
   launch_bound = launch_bound || more.launch_bound;
   clocks_mhz.insert(clocks_mhz.end(), more.clocks_mhz.begin(), more.clocks_mhz.end());
   throttled_rounds += more.throttled_rounds;
+  slice_calls = std::max(slice_calls, more.slice_calls);
 }
 
 }  // namespace perfgate

@@ -47,6 +47,7 @@ struct Timings {
   bool launch_bound = false;          ///< The host was still launching for most of the case's time.
   std::vector<double> clocks_mhz{};   ///< A GPU's, at the case's slice in each of `rounds`.
   std::int64_t throttled_rounds = 0;  ///< Kept because there was no time left to take them again.
+  std::int64_t slice_calls = 1;       ///< The case's calls in one slice.
 
   /// Adds what the same process measured later.
   void append(const Timings& more);
@@ -59,6 +60,7 @@ struct Timings {
     field("launch_bound", self.launch_bound);
     field("clocks_mhz", self.clocks_mhz);
     field("throttled_rounds", self.throttled_rounds);
+    field("slice_calls", self.slice_calls, Rule::kPositive);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "report/phrases.h"
 
+#include <algorithm>
 #include <map>
 
 #include "io/text.h"
@@ -30,6 +31,27 @@ std::string change_and_interval(const Metric* metric) {
     parts.push_back(fmt::format("[{}, {}]", bound(*metric->low), bound(*metric->high)));
   }
   return join(parts, " ");
+}
+
+std::string describe_throughput(const CaseResult& result) {
+  std::vector<std::string> rates;
+  for (const char* name : {metric::kItemRate, metric::kByteRate}) {
+    if (const Metric* const rate = result.find(name)) {
+      rates.push_back(format_value(rate->unit, rate->current));
+    }
+  }
+  return join(rates, ", ");
+}
+
+bool any_has_throughput(std::span<const CaseResult> results) {
+  return std::ranges::any_of(
+      results, [](const CaseResult& result) { return !describe_throughput(result).empty(); });
+}
+
+const Metric* headline_time(const CaseResult& result) {
+  const Metric* const time = result.find(metric::kTime);
+  const Metric* const mean = result.find(metric::kMeanTime);
+  return mean != nullptr && mean->fails() && (time == nullptr || !time->fails()) ? mean : time;
 }
 
 std::string outcome_name(const CaseResult& result) {

@@ -37,6 +37,25 @@ std::string describe_metric(const Metric& metric) {
   return line;
 }
 
+std::string describe_calls(const CaseResult& result) {
+  const Metric* const calls = result.find(metric::kCalls);
+  if (calls == nullptr) {
+    return "";
+  }
+  std::vector<std::string> times;
+  for (const auto& [word, name] : {std::pair("mean", metric::kMeanTime),
+                                   {"start-up", metric::kStartupTime},
+                                   {"timed alone: median", metric::kMedianCall},
+                                   {"p99", metric::kP99Call},
+                                   {"worst", metric::kWorstCall}}) {
+    if (const Metric* const time = result.find(name)) {
+      times.push_back(fmt::format("{} {}", word, format_time(time->current)));
+    }
+  }
+  return fmt::format("{:.0f} in a row, so a longer period is not ruled out{}{}", calls->current,
+                     times.empty() ? "" : "; ", join(times, ", "));
+}
+
 /// ctest takes GoogleTest's skip line for a skip, wherever it stands in the output.
 std::string defuse(std::string text) {
   const std::string marker = "[  SKIPPED ]";
@@ -87,13 +106,16 @@ std::string describe_case(const CaseResult& result) {
     add("", line);
   }
   for (const Metric& metric : result.metrics) {
-    const bool headline = metric.name == metric::kTime || metric.name == metric::kKernelTime ||
-                          metric.name == metric::kPeakMemory ||
-                          (metric.gating() == Gating::kNever && metric.current > 0);
+    const bool headline =
+        metric.name == metric::kTime || metric.name == metric::kKernelTime ||
+        metric.name == metric::kPeakMemory ||
+        (kind_of(metric.name).optional_memory == &Memory::workspace_bytes && metric.current > 0);
     if (headline || (!metric.shown_only && metric.verdict != Verdict::kPass)) {
       add("", describe_metric(metric));
     }
   }
+  add("calls: ", describe_calls(result));
+  add("throughput: ", describe_throughput(result));
   const Metric* const time = result.find(metric::kTime);
   if (time != nullptr && time->verdict == Verdict::kRegressed && time->threshold &&
       time->ratio < 1 + *time->threshold) {
@@ -122,13 +144,20 @@ std::string describe_case(const CaseResult& result) {
 std::string describe_run(const std::vector<CaseResult>& results, bool colour) {
   std::vector<Row> rows{
       {"verdict", "baseline", "time", "change", "peak memory", "over twin", "case"}};
+  const bool with_throughput = any_has_throughput(results);
+  if (with_throughput) {
+    rows.back().insert(std::prev(rows.back().end()), "throughput");
+  }
   std::string details;
   std::string listed;
   for (const CaseResult& result : results) {
-    const Metric* const time = result.find(metric::kTime);
+    const Metric* const time = headline_time(result);
     rows.push_back({outcome_name(result), to_text(result.change), old_and_new(time),
                     change_and_interval(time), old_and_new(result.find(metric::kPeakMemory)),
                     old_and_new(result.find(metric::kOverhead)), result.name});
+    if (with_throughput) {
+      rows.back().insert(std::prev(rows.back().end()), describe_throughput(result));
+    }
     if (needs_attention(result)) {
       details += "\n" + describe_case(result);
     }

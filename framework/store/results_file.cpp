@@ -98,6 +98,17 @@ void add_results(const std::filesystem::path& path, const std::vector<CaseResult
                 [&](const Json& file) { return file.contains("run") && file["run"] == own_run; });
 }
 
+void finish_results(const std::filesystem::path& path, const std::string& started) {
+  const Descriptor lock = lock_results(path);
+  const std::string text = std::filesystem::exists(path) ? read_file(path, kMaxJsonBytes) : "";
+  const Json::json_pointer start("/run/started");
+  if (Json file = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+      file.contains(start) && file[start] == started) {
+    file["run"].erase("unfinished");
+    write_file_atomically(path, file.dump() + "\n");
+  }
+}
+
 void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases) {
   replace_tests(path, cases, {.run = begin_run("a test binary"), .cases = cases},
                 [&](const Json& /*file*/) {

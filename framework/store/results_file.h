@@ -27,6 +27,9 @@ void write_results(const std::filesystem::path& path, const std::vector<CaseResu
 void add_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
                  const RunContext& run, const std::optional<CaseResult>& pending = {});
 
+/// Marks the file as whole, if it is of the ctest run that began at `started`.
+void finish_results(const std::filesystem::path& path, const std::string& started);
+
 /// For a test binary that is run directly, and cannot tell where a run begins: replaces what the
 /// file holds about the tests of `cases`, and keeps the rest. As safe as add_results().
 void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases);

@@ -23,6 +23,7 @@ add_executable(e2e_test
   kept_files_test.cpp
   record_test.cpp
   shard_test.cpp
+  state_test.cpp
   untrusted_test.cpp)
 perfgate_project_target(e2e_test)
 target_link_libraries(e2e_test PRIVATE test_support GTest::gtest_main)
@@ -30,5 +31,5 @@ target_compile_options(e2e_test PRIVATE -O0)
 target_compile_definitions(e2e_test PRIVATE
   "CLI_PROGRAM=\"$<TARGET_FILE:perfgate_cli>\"" "STAND_IN=\"$<TARGET_FILE:stand_in_cases>\"")
 add_dependencies(e2e_test stand_in_cases)
-add_fixture(e2e_cases e2e_test cases.cpp)
+add_fixture(e2e_cases e2e_test cases.cpp state_cases.cpp)
 gtest_discover_tests(e2e_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)

@@ -165,7 +165,8 @@ TEST_F(E2eAccident, TwoBinariesWithATestOfOneNameEachKeepTheirOwnTier) {
   write_file_atomically(box.folder() / "CTestTestfile.cmake",
                         fmt::format("set(tier pre-merge)\n{}set(tier nightly)\n{}", list, list));
   for (const char* tier : {"pre-merge", "nightly"}) {
-    EXPECT_TRUE(box.ctest("*", {"--show-only", "--label-regex", tier}).says("Total Tests: 1"));
+    EXPECT_TRUE(box.ctest("*", {"--show-only", "--label-regex", tier})
+                    .says("Total Tests: 2"));  // With perfgate.finish.
   }
 }
 

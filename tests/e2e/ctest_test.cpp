@@ -122,8 +122,8 @@ TEST_F(E2eCtest, TestsAreLabelledWithTheirTierAndDevice) {
   const auto selects = [&](const char* label) {
     return box.ctest("Step.*", {"--show-only", "--label-regex", label});
   };
-  EXPECT_TRUE(selects("^pre-merge$").says("Total Tests: 3"));
-  EXPECT_TRUE(selects("^cpu$").says("Total Tests: 3"));
+  EXPECT_TRUE(selects("^pre-merge$").says("Total Tests: 4"));  // With perfgate.finish.
+  EXPECT_TRUE(selects("^cpu$").says("Total Tests: 4"));
   EXPECT_TRUE(selects("^(nightly|cuda|test)$").says("Total Tests: 0"));
 }
 
@@ -151,7 +151,7 @@ TEST_F(E2eCtest, TestsMergeTheirResultsIntoOneFileThatReportReads) {
   EXPECT_TRUE(outcome.ctest_shows("Ordinary.Passes", "Passed"));
 
   const auto json = nlohmann::json::parse(read_file(file, kMaxJsonBytes));
-  EXPECT_EQ(json.at("schema_version"), 1);
+  EXPECT_EQ(json.at("schema_version"), 2);
   ASSERT_EQ(json.at("cases").size(), 2);
   EXPECT_EQ(json.at("run").at("command"), "ctest");
 

@@ -50,7 +50,7 @@ class StandIn {
     return info;
   }
 
-  Message operator()(const Count& /*request*/) {
+  Message operator()(const CallPlan& /*request*/) {
     return Counts{sample_.memory, sample_.trace, sample_.settings, {}};
   }
   Message operator()(const Rehearse& /*request*/) { return Rehearse{}; }

@@ -11,7 +11,7 @@
 #include "libtorch/recorder.h"
 #include "libtorch/replayer.h"
 #include "libtorch/values.h"
-#include "measure/memory_pass.h"
+#include "measure/call_pass.h"
 #include "measure/probes.h"
 #include "model/work.h"
 #include "needs_gpu.h"

@@ -23,6 +23,19 @@ TEST(Markdown, LeadsWithTheWorstAndFoldsWhatPassed) {
   EXPECT_FALSE(mentions(text, {"Left out"}));
 }
 
+TEST(Throughput, IsInEveryFormat) {
+  CaseResult result = slower_case();
+  result.metrics.push_back({.name = metric::kItemRate, .unit = Unit::kItemRate, .current = 4e6});
+  result.metrics.push_back({.name = metric::kByteRate, .unit = Unit::kByteRate, .current = 2048});
+  const Runs runs = one_run({result});
+  EXPECT_TRUE(mentions(to_markdown(runs), {"| Throughput |", "| 4 M items/s, 2 KiB/s |"}));
+  EXPECT_TRUE(mentions(to_junit(runs), {"throughput: 4 M items/s, 2 KiB/s"}));
+  EXPECT_TRUE(mentions(to_csv(runs), {R"("items_per_second","items/s")", "bytes_per_second"}));
+  EXPECT_TRUE(mentions(to_bencher(runs), {"\"throughput\"", "\"bytes-per-second\""}));
+  EXPECT_TRUE(mentions(to_google_benchmark(runs), {"items_per_second", "bytes_per_second"}));
+  EXPECT_FALSE(mentions(to_markdown(one_run({slower_case()})), {"Throughput"}));
+}
+
 TEST(Markdown, SaysWhatItLeftOut) {
   std::vector<CaseResult> cases = many(outcome("Fine.Step", kPass), 1900);
   cases.insert(cases.end(), 100, slower_case());

@@ -68,6 +68,14 @@ function checkDrawings() {
   expectEqual(three < two && two < oneAndAHalf, true);
 }
 
+function checkScaling() {
+  expectEqual([byId("scaling").hidden, all("#family option").length], [false, 1]);
+  expectEqual(textsOf("#scaling h3"),
+    ["Time grows as rows to the power of 1.00 before, and 2.00 now"]);
+  expectEqual(textsOf("#scaling circle").at(-1), "now, rows 40: 160 \u00b5s");
+  expectEqual([all("img").length, textsOf(".remark")[0]], [0, "2 M items/s"]);
+}
+
 function checkAwkwardText() {
   all("details:not([open]) summary").forEach((summary) => summary.click());
   expectEqual(all(".detail").length, 2);

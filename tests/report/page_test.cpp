@@ -78,6 +78,20 @@ TEST_F(Page, DrawsChangesDistributionsOverheadAndTrends) {
   EXPECT_TRUE(passes("checkDrawings", runs));
 }
 
+TEST_F(Page, FitsTheExponentOfCasesThatDifferInOneNumber) {
+  std::vector<CaseResult> cases;
+  for (const int rows : {10, 20, 40}) {
+    CaseResult result =
+        passing(fmt::format("Sizes/Sort.Rows/{}", cases.size()), 100.0 * rows * rows);
+    result.params = {{"rows", fmt::to_string(rows)}, {"width", "8"}, {"order", kAwkwardText}};
+    result.metrics[0].baseline = 1000.0 * rows;
+    result.metrics[0].threshold = 0.1;
+    result.metrics.push_back({.name = metric::kItemRate, .unit = Unit::kItemRate, .current = 2e6});
+    cases.push_back(result);
+  }
+  EXPECT_TRUE(passes("checkScaling", one_run(cases)));
+}
+
 TEST_F(Page, UsersTextStaysTextInTheDarkThemeToo) {
   CaseResult layer = dp_layer(kAwkwardText, 16, 2);
   layer.binary = kAwkwardText;

@@ -7,9 +7,10 @@ from statistics import mean, median
 from results import Json, Run, RunLog
 from stats import Rate
 
-TIME_METRICS = {"time", "backstop"}
+TIME_METRICS = {"time", "mean_time", "backstop"}
 PEAK_METRICS = {"peak_memory", "total_memory", "output_memory"}
-MEMORY_METRICS = PEAK_METRICS | {"first_call_memory", "allocations", "leak"}
+HEAP_METRICS = {"heap_memory", "heap_leak"}
+MEMORY_METRICS = PEAK_METRICS | HEAP_METRICS | {"first_call_memory", "allocations", "leak"}
 WITHOUT_TENSORS = {"Main.plain_cpp"}
 
 Measure = Callable[[list[Run]], object]
@@ -91,6 +92,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def _targets(log: RunLog) -> str:
     red, slower = _run_rate(_regressed), _case_rate(_regressed_in(TIME_METRICS))
     memory_alarms = _run_rate(_regressed_in(MEMORY_METRICS))
+    heap_leaks = _case_rate(_regressed_in({"heap_leak"}))
     rows: list[tuple[str, str, str, Measure]] = [
         ("Unchanged: runs with a case `regressed`", "at most 1%", "unchanged", red),
         ("Unchanged: runs that fail `--strict`", "at most 3%", "unchanged", _strict_failures),
@@ -102,6 +104,12 @@ def _targets(log: RunLog) -> str:
         ("Unchanged: red runs of `compare`", "", "compare_unchanged", red),
         ("Peak memory +2% caught", "100%", "peak", _memory_rate(PEAK_METRICS)),
         ("Leak caught", "100%", "leak", _memory_rate({"leak"})),
+        ("A stall on one call in 20 caught", "95%", "stall20", slower),
+        ("A stall on one call in 200 caught", "95%", "stall200", slower),
+        ("Doubled start-up caught", "95%", "startup", _case_rate(_regressed_in({"startup_time"}))),
+        ("Heap leak caught", "100%", "heap_leak", heap_leaks),
+        ("A peak on one call in 100 caught", "100%", "rare_peak", _memory_rate({"peak_memory"})),
+        ("A leak on one call in 100 caught", "100%", "rare_leak", heap_leaks),
         ("Unchanged: runs with a memory alarm", "0%", "unchanged", memory_alarms),
         ("Cost of a clean case", "2 s", "unchanged", _cost),
         ("Empty iteration, against Google Benchmark", "no more", "overhead", _overhead),

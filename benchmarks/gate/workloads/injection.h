@@ -16,9 +16,19 @@ struct Injection {
   bool leak = false;
   /// Kinds: every case takes its regressed variant.
   bool kind = false;
+  /// Main: one call in this many stalls, for 30% of what that many of the fastest calls take.
+  int stall_period = 0;
+  /// Main: the first call takes twice as long, and at least 50 ms more.
+  bool startup = false;
+  /// Main: every step keeps 64 bytes of heap for good.
+  bool heap_leak = false;
+  /// Main: one call in 100 holds twice the tensor memory, or keeps 64 bytes of heap.
+  bool rare_peak = false;
+  bool rare_leak = false;
 };
 
-/// Reads none, slow:PERCENT (or slowPERCENT), peak, leak or kind. Throws std::invalid_argument.
+/// Reads none, slow:PERCENT, stall:PERIOD (either without its colon too), or the name of a flag.
+/// Throws std::invalid_argument.
 Injection parse_injection(std::string_view text);
 
 /// The injection named by the executable's extension (gate_cases.slow5), else by BENCH_INJECT.
@@ -30,5 +40,8 @@ Step with_slowdown(Step step, int percent);
 
 /// The workload's step with the injection in it. A workload with no tensors ignores peak and leak.
 Step make_injected_step(const Workload& workload, const Injection& injection);
+
+/// Gives the step 50 ms of start-up if `built_in`, and then the injected one.
+Step with_startup(Step step, bool built_in, const Injection& injection);
 
 }  // namespace gate_bench

@@ -77,11 +77,15 @@ std::string git(std::vector<std::string> arguments, const std::string& if_failed
 
 JobSettings read_job_settings(const std::string& commit) {
   const std::string source = commit.empty() ? kJobSettingsFile : commit + ":" + kJobSettingsFile;
-  return parse_job_settings(
+  JobSettings settings = parse_job_settings(
       git({"config", commit.empty() ? "--file" : "--blob", source, "--no-includes", "--null",
            "--list"},
           source + ": is missing or cannot be read; perfgate's docs/pipelines.md describes it"),
       source);
+  if (commit.empty()) {  // A pull request could not mend the base's file if that were refused.
+    require_whole_commands(read_file(source, kMaxJsonBytes), source);
+  }
+  return settings;
 }
 
 std::vector<fs::path> find_files(const fs::path& folder, const char* pattern) {

@@ -1,5 +1,7 @@
 #include "gate/jobs/policy.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -75,6 +77,48 @@ JobSettings parse_job_settings(std::string_view listing, const std::string& sour
   return settings.build.empty() ? throw Error("build is missing") : settings;
 } catch (const Error& error) {
   throw Error(source + ": " + error.what());
+}
+
+void require_whole_commands(std::string_view text, const std::string& source) {
+  bool in_command = false;
+  bool quoted = false;
+  bool wholly_quoted = false;
+  std::int64_t number = 0;
+  for (std::size_t start = 0; start < text.size();) {
+    std::string_view line = text.substr(start, text.find('\n', start) - start);
+    start += line.size() + 1;
+    ++number;
+    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    if (!in_command) {
+      const std::size_t key = std::min(line.find_first_not_of(" \t"), line.size());
+      const std::size_t equals = line.find('=');
+      if (equals == std::string_view::npos || strncasecmp(&line[key], "build", 5) != 0) {
+        continue;
+      }
+      line.remove_prefix(std::min(line.find_first_not_of(" \t", equals + 1), line.size()));
+      quoted = wholly_quoted = line.starts_with('"');
+      line.remove_prefix(quoted ? 1 : 0);
+    }
+    in_command = false;
+    for (std::size_t at = 0; at < line.size(); ++at) {
+      const char letter = line[at];
+      const bool ended = wholly_quoted && !quoted;
+      if (letter == '\\') {
+        in_command = ++at == line.size();
+      } else if (quoted) {
+        quoted = letter != '"';
+      } else if ((letter == '#' && (at == 0 || std::isspace(line[at - 1]) != 0)) ||
+                 (letter == ';' && ended)) {
+        break;
+      } else if (letter == ';' || letter == '#' || letter == '"') {
+        throw Error(fmt::format(
+            "{}: line {}: git would drop {} from this command. Put all of it in double quotes, "
+            "with \\\" for a quote inside; a comment starts with \" #\"",
+            source, number,
+            letter == '"' ? "the quotes" : fmt::format("'{}' and the rest", letter)));
+      }
+    }
+  }
 }
 
 std::string find_namesake(const std::vector<std::string>& binaries, const std::string& binary) {

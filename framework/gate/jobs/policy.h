@@ -23,6 +23,8 @@ struct JobSettings {
 
 /// `listing` is what `git config --null --list` makes of the file, which `source` names.
 JobSettings parse_job_settings(std::string_view listing, const std::string& source);
+/// Throws an Error if git would cut or change a build command in the file's `text`.
+void require_whole_commands(std::string_view text, const std::string& source);
 
 /// The one of `binaries` that has the file name of `binary`. Empty if none has.
 std::string find_namesake(const std::vector<std::string>& binaries, const std::string& binary);

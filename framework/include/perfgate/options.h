@@ -39,7 +39,8 @@ struct Options {
   std::optional<double> threshold_percent{};
   /// The growth in peak memory that fails; 1 unless the project says otherwise.
   std::optional<double> memory_threshold_percent{};
-  /// Raise it for a step that is meant to keep memory, such as one that appends to a cache.
+  /// What a step may keep for good, of tensor memory and of the heap each. For a cache that the
+  /// step appends to, prefer `before_each`.
   std::uint64_t leak_limit_bytes = 0;
 
   /// LibTorch's intra-op threads. Part of the identity.
@@ -50,8 +51,8 @@ struct Options {
   /// cancel their slowdown. The probes stand in, which are noisier.
   bool replay = true;
 
-  /// How long the gate may keep starting processes before it answers `inconclusive`; 60 by default,
-  /// and four times this when strict. Raise it for steps that take seconds.
+  /// How long `record` may take, and the gate before it answers `inconclusive`; 60 by default, and
+  /// four times this when strict. Raise it for steps or set-up that take seconds.
   std::optional<double> budget_seconds{};
   /// How long a process may stay silent before it counts as hung; 300 by default.
   std::optional<double> timeout_seconds{};
@@ -63,6 +64,13 @@ struct Options {
   std::function<void()> twin{};
   /// Fails the case when it is confirmed to take more than this many times its twin's time.
   std::optional<double> max_overhead{};
+
+  /// Runs before every call of the step, and counts in none of its metrics. Use it to put back what
+  /// the step changes, such as rows that it sorts or a cache that it appends to.
+  std::function<void()> before_each{};
+  /// What one step processes, so that reports show items and bytes a second.
+  std::optional<double> items{};
+  std::optional<double> bytes{};
 };
 // NOLINTEND(readability-redundant-member-init)
 

@@ -30,6 +30,13 @@ std::string to_bencher(const Runs& runs) {
     if (memory != nullptr) {
       measures.set("peak-memory", measure(*memory));
     }
+    // The first is Bencher's own too.
+    for (const auto& [key, name] :
+         {std::pair("throughput", metric::kItemRate), {"bytes-per-second", metric::kByteRate}}) {
+      if (const Metric* const rate = cases[index].find(name)) {
+        measures.set(key, measure(*rate));
+      }
+    }
     if (time != nullptr || memory != nullptr) {
       file.set(names[index], measures);
     }

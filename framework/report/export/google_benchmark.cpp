@@ -38,6 +38,11 @@ std::string to_google_benchmark(const Runs& runs) {
       if (memory != nullptr) {
         entry.set("max_bytes_used", JsonValue(memory->current));
       }
+      for (const char* name : {metric::kItemRate, metric::kByteRate}) {  // It has these names too.
+        if (const Metric* const rate = run.cases[index].find(name)) {
+          entry.set(name, JsonValue(rate->current * time->current / times[sample]));
+        }
+      }
       benchmarks.append(entry);
     }
   }

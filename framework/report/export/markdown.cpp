@@ -67,24 +67,27 @@ std::string remark(const CaseResult& result) {
   return result.launch_bound ? "launch-bound" : code(to_text(result.change));
 }
 
-std::string row(const CaseResult& result) {
-  const Metric* const time = result.find(metric::kTime);
+std::string row(const CaseResult& result, bool with_throughput) {
+  const Metric* const time = headline_time(result);
   const char* const bold = exit_code(result) == kExitPassed ? "" : "**";
   // An absurd number is written out in full, and is as long as any text.
   const auto figures = [](const std::string& text) { return shorten(text, kMaxCellBytes); };
-  return fmt::format("| {}{}{} | {} | {} | {} | {} | {} |\n", bold, outcome_name(result), bold,
-                     code(result.name), figures(old_and_new(time)),
-                     figures(change_and_interval(time)),
-                     figures(old_and_new(result.find(metric::kPeakMemory))), remark(result));
+  return fmt::format(
+      "| {}{}{} | {} | {} | {} | {} | {}{} |\n", bold, outcome_name(result), bold,
+      code(result.name), figures(old_and_new(time)), figures(change_and_interval(time)),
+      figures(old_and_new(result.find(metric::kPeakMemory))),
+      with_throughput ? figures(describe_throughput(result)) + " | " : "", remark(result));
 }
 
 /// As many rows as fit. The other cases go to `left_out`.
 std::string table(std::span<const CaseResult> cases, std::vector<CaseResult>& left_out) {
-  std::string text =
-      "| Verdict | Case | Time | Change | Peak memory | Note |\n|---|---|--:|--:|--:|---|\n";
+  const bool with_throughput = any_has_throughput(cases);
+  std::string text = fmt::format(
+      "| Verdict | Case | Time | Change | Peak memory | {}Note |\n|---|---|--:|--:|--:|{}---|\n",
+      with_throughput ? "Throughput | " : "", with_throughput ? "--:|" : "");
   std::size_t shown = 0;
   for (; shown < std::min(cases.size(), kMaxRows); ++shown) {
-    const std::string line = row(cases[shown]);
+    const std::string line = row(cases[shown], with_throughput);
     if (text.size() + line.size() > kPartBytes) {
       break;
     }

@@ -83,3 +83,16 @@ function lineChart({ title, lines, ticks, axisName, unit, reference, height }) {
       label((left + right) / 2, height - 3, "middle", axisName),
       lines.map(drawLine)));
 }
+
+// Fills a section's menu with `groups`, which are [name, points], and draws the chosen one's charts.
+function showChoice(section, menu, place, groups, chartsOf) {
+  if (groups.length === 0) {
+    return;
+  }
+  const choice = fill(byId(menu), {}, groups.map(([name]) => html("option", {}, name)));
+  const draw = () =>
+    byId(place).replaceChildren(...chartsOf(groups[choice.selectedIndex][1]).filter(Boolean));
+  choice.addEventListener("change", draw);
+  draw();
+  byId(section).hidden = false;
+}

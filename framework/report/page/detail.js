@@ -81,10 +81,12 @@ function describeMeasuring(result) {
 
 function caseDetail(result, runs) {
   const time = findMetric(result, "time");
+  const calls = findMetric(result, "calls");
   const { calibration } = result;
   const notes = [
     ...result.notes,
     result.advisory && `time is advisory: ${result.advisory}`,
+    calls && `${calls.current} calls in a row were seen, so a longer period is not ruled out`,
     result.change && `this case is ${result.change}`,
     time?.verdict === "inconclusive" && time.detectable != null &&
       `these measurements could have detected ${formatChange(1 + time.detectable)}`,

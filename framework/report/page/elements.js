@@ -38,6 +38,8 @@ const UNITS = {
   ns: [1000, [" ns", " \u00b5s", " ms", " s"]],
   bytes: [1024, [" B", " KiB", " MiB", " GiB", " TiB"]],
   count: [1000, ["", " k", " M", " G", " T"]],
+  "items/s": [1000, [" items/s", " k items/s", " M items/s", " G items/s", " T items/s"]],
+  "bytes/s": [1024, [" B/s", " KiB/s", " MiB/s", " GiB/s", " TiB/s"]],
   times: [Infinity, ["\u00d7"]],
 };
 

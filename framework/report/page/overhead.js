@@ -49,13 +49,5 @@ function showOverhead(cases) {
   const total = (points) => points.reduce((sum, point) => sum + point.time, 0);
   const steps = [...groupBy(cases.flatMap(overheadPoint), (point) => point.step)]
     .sort(([, one], [, other]) => total(other) - total(one));
-  if (steps.length === 0) {
-    return;
-  }
-  const choice = fill(byId("step"), {}, steps.map(([name]) => html("option", {}, name)));
-  const draw = () => byId("overhead-charts")
-    .replaceChildren(...overheadCharts(steps[choice.selectedIndex][1]).filter(Boolean));
-  choice.addEventListener("change", draw);
-  draw();
-  byId("overhead").hidden = false;
+  showChoice("overhead", "step", "overhead-charts", steps, overheadCharts);
 }

@@ -33,14 +33,17 @@ function change(metric) {
 
 function remark(result) {
   const failed = result.metrics.filter((metric) => metricTone(metric) === "regressed");
+  const rates = result.metrics.filter((metric) => metric.unit.endsWith("/s"))
+    .map((metric) => formatValue(metric.current, metric.unit)).join(", ");
   return result.message ??
     (failed.length > 0
       ? [failed[0].name, result.cause[0]].filter(Boolean).join(": ")
-      : result.advisory ? `time is advisory: ${result.advisory}` : result.change);
+      : result.advisory ? `time is advisory: ${result.advisory}` : result.change ?? rates);
 }
 
 function caseRow(result, runs) {
-  const time = findMetric(result, "time");
+  const times = ["time", "mean_time"].map((name) => findMetric(result, name));
+  const time = times.find((metric) => metric && metricTone(metric) === "regressed") ?? times[0];
   const memory = findMetric(result, "peak_memory");
   const named = result.name.startsWith(result.test) ? result.test : result.name;
   const row = html("details", { "data-tone": result.fails ? "regressed" : result.outcome },
@@ -123,8 +126,10 @@ function showReport({ runs, cases }) {
   showHeading(runs, cases);
   showCases(runs, cases);
   showOverhead(cases);
+  showScaling(cases);
   showRuns(runs);
-  fill(byId("sections"), {}, [["overhead", "Overhead"], ["runs", "Runs"]].map(([id, name]) =>
+  const sections = [["overhead", "Overhead"], ["scaling", "Scaling"], ["runs", "Runs"]];
+  fill(byId("sections"), {}, sections.map(([id, name]) =>
     !byId(id).hidden && html("a", { href: `#${id}` }, name)));
 }
 

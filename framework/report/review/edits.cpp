@@ -4,6 +4,7 @@
 #include <map>
 
 #include "io/codec.h"
+#include "judge/call_metrics.h"
 #include "model/policy.h"
 #include "report/review/review.h"
 
@@ -51,6 +52,12 @@ Changes measure_changes(const Baseline& before, const Baseline& now, const Polic
     if (was != nullptr && is != nullptr) {
       add_time(clock.name, *was, *is);
     }
+  }
+  const CallGrowth calls =
+      call_growth(before, now, time_ratio(&before, now, metric::kTime), policy.threshold);
+  for (const std::string& phrase : calls.phrases()) {
+    changes.phrases.push_back(phrase);
+    changes.worse = true;
   }
   for (const MetricKind& kind : kMetrics) {
     const std::optional<double> was = kind.read(before.memory);

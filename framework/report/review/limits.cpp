@@ -13,7 +13,7 @@ Policy judged_policy(const CaseResult& result, const Policy& unknown) {
       policy.threshold = *judged.threshold;  // Time shares it, but may not have been measured.
     } else if (judged.gating() == Gating::kMemory && judged.threshold) {
       policy.memory_threshold = *judged.threshold;
-    } else if (judged.gating() == Gating::kLeak && judged.limit) {
+    } else if (kind_of(judged.name).memory == &Memory::leak_bytes && judged.limit) {
       policy.leak_limit_bytes = static_cast<std::int64_t>(std::min(*judged.limit, 9e18));
     }
   }

@@ -9,8 +9,8 @@
 #include "libtorch/replayer.h"
 #include "libtorch/runtime.h"
 #include "measure/host_memory.h"
-#include "measure/memory_pass.h"
 #include "measure/probes.h"
+#include "sources/gtest/heap_hooks.h"
 
 namespace perfgate {
 namespace {
@@ -22,23 +22,31 @@ constexpr std::int64_t kReplayAllowanceBytes = std::int64_t{1} << 30;
 class CaseServer {
  public:
   CaseServer(Device& device, c10::Device torch_device,
-             const std::function<void(std::int64_t)>& loop, const Options& options)
+             const std::function<void(std::int64_t)>& loop, const Options& options,
+             const Finished& outcome)
       : device_(&device),
         torch_device_(torch_device),
         loop_(loop),
-        step_([loop] { loop(1); }),
+        step_([loop, &outcome] {
+          loop(1);
+          if (outcome.skip_reason || outcome.failure) {
+            throw Error("it ended its test");  // Or GoogleTest would report that for every call.
+          }
+        }),
+        before_each_(options.before_each),
         twin_(options.twin),
         sampler_(device, clock_, options.flush_l2 && device.asynchronous()) {}
 
-  Message operator()(const Count& /*request*/) {
-    Counts counts;
-    counts.memory = count_memory(*device_, step_);
-    Recording recording = record_trace(torch_device_, step_);
+  Message operator()(const CallPlan& plan) {
+    Recording recording;
+    const auto traced_call = [&] { recording = record_trace(torch_device_, step_); };
+    Counts counts = watch_calls(*device_, clock_,
+                                {step_, before_each_, traced_call, heap_can_be_counted()}, plan);
     counts.memory.output_peak_bytes = recording.output_peak_bytes;
     counts.trace = std::move(recording.trace);
     counts.settings = read_global_settings(*device_);
     counts.first_call_varies = searches_for_kernels();
-    if (twin_) {
+    if (twin_ && !plan.brief) {
       counts.twin_peak_bytes = count_memory(*device_, twin_).peak_bytes;
     }
     return counts;
@@ -73,6 +81,15 @@ class CaseServer {
     if (replay_) {
       subjects.emplace(series::kReplay, *replay_);
     }
+    if (before_each_) {  // The others are timed call by call too, so that the clock costs all
+                         // alike.
+      subjects[series::kCase].before_each = before_each_;
+      for (auto& [name, subject] : subjects) {
+        if (subject.kind == Subject::Kind::kStep && !subject.before_each) {
+          subject.before_each = subject.reset ? std::exchange(subject.reset, {}) : [] {};
+        }
+      }
+    }
     for (auto& [name, subject] : subjects) {
       const auto stored = request.iterations.find(name);
       prepared.iterations[name] = sampler_.add(
@@ -84,11 +101,13 @@ class CaseServer {
   Message operator()(const SamplePlan& plan) { return sampler_.sample(plan); }
 
   Message operator()(const TakeProfile& /*request*/) {
-    return profile_step(*device_, clock_, step_);
+    return profile_step(*device_, clock_, step_, before_each_);
   }
 
   Message operator()(const WriteTrace& request) {
+    prepare_call();
     step_();  // The first call may set things up.
+    prepare_call();
     try {
       write_execution_trace(request.path, step_);
     } catch (const Error& error) {
@@ -100,11 +119,18 @@ class CaseServer {
   Message operator()(const Failure& unknown) { return unknown; }
   Message operator()(const auto& /*other*/) { throw Error("the worker got an unexpected message"); }
 
+  void prepare_call() const {
+    if (before_each_) {
+      before_each_();
+    }
+  }
+
  private:
   Device* device_;
   c10::Device torch_device_;
   std::function<void(std::int64_t)> loop_;
   std::function<void()> step_;
+  std::function<void()> before_each_;
   std::function<void()> twin_;
   std::optional<Subject> replay_;
   SystemClock clock_;
@@ -114,26 +140,35 @@ class CaseServer {
 }  // namespace
 
 void serve_case(Channel& channel, Device& device, c10::Device torch_device,
-                const std::function<void(std::int64_t)>& loop, const Options& options) {
-  CaseServer server(device, torch_device, loop, options);
-  while (true) {
-    const Message request = receive_or_exit(channel);
-    const auto* const proceed = std::get_if<Proceed>(&request);
+                const std::function<void(std::int64_t)>& loop, const Options& options,
+                const Finished& outcome) {
+  CaseServer server(device, torch_device, loop, options, outcome);
+  Message request = receive_or_exit(channel);
+  for (; !std::holds_alternative<Proceed>(request); request = receive_or_exit(channel)) {
+    Message answer;
+    bool threw = false;
     try {
-      if (proceed == nullptr) {
-        send_message(channel, std::visit(server, request));
-        continue;
-      }
-      if (proceed->run_step) {
-        loop(1);
-      }
+      answer = std::visit(server, request);
     } catch (...) {
-      // A step that is only passed by reports its fault when its own turn comes.
-      if (proceed == nullptr) {
-        send_message(channel, Failure{"the step threw: " + current_exception_text()});
-      }
+      answer = Failure{"the step threw: " + current_exception_text()};
+      threw = true;
     }
-    return;
+    if (outcome.failure) {
+      answer = Failure{"the test failed: " + *outcome.failure};
+    } else if (outcome.skip_reason) {
+      answer = Failure{*outcome.skip_reason, /*skipped=*/true};
+    }
+    send_message(channel, answer);
+    if (threw) {
+      return;
+    }
+  }
+  try {
+    if (std::get<Proceed>(request).run_step) {
+      server.prepare_call();
+      loop(1);
+    }
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it reports its fault when its own turn comes.
   }
 }
 

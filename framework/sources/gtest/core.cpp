@@ -87,7 +87,9 @@ CaseInfo describe_case(const testing::TestInfo& test, const Options& options) {
       .budget_seconds = options.budget_seconds,
       .timeout_seconds = options.timeout_seconds,
       .advisory = options.advisory,
-      .has_twin = static_cast<bool>(options.twin)};
+      .has_twin = static_cast<bool>(options.twin),
+      .items = options.items,
+      .bytes = options.bytes};
   for (const Param& param : options.params) {
     info.id.params[param.name] = param.value;
   }
@@ -122,7 +124,11 @@ void detail::run_case(const char* file, int line, const StepLoop& loop, const Op
   }
   if (kPlugin->worker != nullptr) {
     kPlugin->worker->serve(info, loop, options);
-  } else if (kPlugin->direct.report(info.id, file, line)) {
+  } else if (testing::internal::InDeathTestChild() || kPlugin->direct.report(info.id, file, line)) {
+    // A death test's child runs the test again up to its statement, and must measure nothing.
+    if (options.before_each) {
+      options.before_each();
+    }
     loop(1);
   }
 }

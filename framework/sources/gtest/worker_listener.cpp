@@ -52,12 +52,12 @@ void WorkerListener::OnTestProgramStart(const testing::UnitTest& program) {
 
 void WorkerListener::serve(const CaseInfo& info, const detail::StepLoop& loop,
                            const Options& options) {
-  if (outcome_.failure) {
-    return;  // A test that has already failed is not worth measuring.
+  if (outcome_.failure || outcome_.skip_reason) {
+    return;  // A test that has already failed or skipped itself is not worth measuring.
   }
   set_thread_count(std::max(options.threads, 1));
   send_message(channel_, info);
-  serve_case(channel_, *device_, device(), loop, options);
+  serve_case(channel_, *device_, device(), loop, options, outcome_);
 }
 
 void WorkerListener::OnTestPartResult(const testing::TestPartResult& part) {

@@ -1,5 +1,6 @@
 #include "gate/jobs/policy.h"
 
+#include "io/text.h"
 #include "report/cases.h"
 #include "support/expect.h"
 
@@ -15,6 +16,21 @@ JobSettings settings_of(const std::vector<std::string>& lines) {
     listing += "perfgate." + line.replace(line.find('='), 1, "\n") + '\0';
   }
   return parse_job_settings(listing, "the.ini");
+}
+
+TEST(JobSettings, ABuildCommandThatGitWouldCutOrChangeIsRefusedWithItsLine) {
+  for (const char* command : {"cd build; make", "make ; make install", "echo ${#x}",
+                              R"(cc "-DA B")", R"("cd build"" && make")", "cd build \\\n; make"}) {
+    EXPECT_ERROR(require_whole_commands(fmt::format("[perfgate]\r\n Build-Program={}\r\n", command),
+                                        "a.ini"),
+                 "a.ini: line ", "double quotes");
+  }
+  for (const char* command :
+       {"cd build && make", R"("cd build; make" ; a comment)", "make # all; of it",
+        R"(cc \"-DA B\")", "\"make; \\\n make\"", "make\n# build = a; b"}) {
+    EXPECT_NO_THROW(require_whole_commands(fmt::format("build = {}\nprogram = a ; b", command), ""))
+        << command;
+  }
 }
 
 TEST(JobSettings, RepeatedKeysAddUpAndTheRestHaveDefaults) {

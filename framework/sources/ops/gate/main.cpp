@@ -33,7 +33,6 @@ class OperatorTest : public testing::Test {
       GTEST_SKIP() << absence.what();
     }
     const auto step = [&] {
-      passes->restore();
       passes->forward();
       if (backward_ && passes->begin_backward()) {
         passes->backward();
@@ -41,7 +40,11 @@ class OperatorTest : public testing::Test {
       passes->release();
     };
     // LibTorch itself is under test, and a replay would slow down with it.
-    EXPECT_NO_REGRESSION(step, {.replay = false});
+    Options options{.replay = false};
+    if (passes->in_place()) {
+      options.before_each = [&] { passes->restore(); };
+    }
+    EXPECT_NO_REGRESSION(step, options);
   }
 
  private:

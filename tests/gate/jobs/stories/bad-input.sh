@@ -23,6 +23,7 @@ with_settings() {
   summary_has "$2"
   git checkout --quiet ci/perfgate.ini
 }
+with_settings "\$a build = true; false" 'in double quotes'
 with_settings 's/nightly =/nigthly =/' 'unknown key perfgate.nigthly'
 with_settings 's/version = 1/version = 2/' 'this perfgate reads version 1'
 with_settings 's|build/my_perf|../my_perf|' 'must be a path inside the repository'

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "judge/summary.h"
-#include "measure/memory_pass.h"
 #include "measure/sampler.h"
 #include "support/expect.h"
 #include "support/fake_device.h"
@@ -154,77 +153,29 @@ TEST_F(SamplerTest, EachSliceIsInOneNamedRange) {
   EXPECT_TRUE(gpu.ranges.empty());
 }
 
-/// Counts a step that is told how many came before it.
-Memory count(const std::function<void(FakeDevice&, int)>& step) {
-  FakeDevice device;
-  device.allocate(1000);
-  int steps = 0;
-  return count_memory(device, [&] { step(device, steps++); });
-}
-
-TEST(MemoryPass, KeepsTheFirstCallApartFromTheSteadyState) {
-  const Memory memory = count([](FakeDevice& device, int index) {
-    if (index == 0) {
-      device.allocate(5000);  // A workspace, which is kept.
-    }
-    device.allocate(300);
-    device.allocate(20);
-    device.release(320);
-  });
-  EXPECT_EQ(memory.peak_bytes, 320);
-  EXPECT_EQ(memory.total_bytes, 6320);
-  EXPECT_EQ(memory.first_call_bytes, 5320);
-  EXPECT_EQ(memory.allocations, 2);
-  EXPECT_EQ(memory.leak_bytes, 0);
-}
-
-TEST(MemoryPass, ALibrarysWorkspacesAreReportedApartWheneverTheyAreMade) {
-  constexpr std::int64_t kWorkspace = 32 << 20;
-  for (const int made_at : {0, 6}) {
-    for (const bool before_the_peak : {true, false}) {
-      const Memory memory = count([&](FakeDevice& device, int index) {
-        const auto make_workspace = [&](bool now) {
-          const std::int64_t bytes = now && index == made_at ? kWorkspace : 0;
-          device.allocate(bytes);
-          device.state.workspace_bytes = device.state.workspace_bytes.value_or(0) + bytes;
-        };
-        make_workspace(before_the_peak);
-        device.allocate(300);
-        device.release(300);
-        make_workspace(!before_the_peak);
-      });
-      EXPECT_EQ(memory, (Memory{300, 1300, 300, 0, 3, 0, kWorkspace}));
+TEST_F(SamplerTest, BeforeEachComesBeforeEveryCallAndIsInNoClock) {
+  for (Device* const device : {static_cast<Device*>(&cpu), static_cast<Device*>(&gpu)}) {
+    bool prepared = false;
+    const auto work = [&](std::int64_t nanoseconds, const char* kernel) {
+      device == &gpu ? gpu.launch(gpu.main_stream, nanoseconds, kernel) : clock.sleep(nanoseconds);
+    };
+    Subject subject = repeat([&] {
+      EXPECT_TRUE(std::exchange(prepared, false));
+      work(50'000, "step");
+    });
+    subject.before_each = [&] {
+      EXPECT_FALSE(std::exchange(prepared, true));
+      work(200'000, "refill");
+    };
+    Sampler sampler(*device, clock, false);
+    EXPECT_EQ(sampler.add(series::kCase, subject, device == &gpu ? 4 : 0), device == &gpu ? 1 : 4);
+    SamplePlan plan{.series = {series::kCase}, .min_rounds = 8};
+    EXPECT_NEAR(in_milliseconds(sampler.sample(plan).rounds), 0.053, 0.003);
+    plan.kernels = true;
+    if (device == &gpu) {
+      EXPECT_EQ(sampler.sample(plan).kernels, (Profile{{"step", 1}}));
     }
   }
-}
-
-TEST(MemoryPass, ALeakIsTheGrowthPerStep) {
-  EXPECT_EQ(count([](FakeDevice& device, int) { device.allocate(4); }).leak_bytes, 4);
-  EXPECT_EQ(
-      count([](FakeDevice& device, int index) { device.allocate(index % 2 * 64); }).leak_bytes, 32);
-}
-
-TEST(MemoryPass, ALargeLeakIsNotFollowedUntilMemoryRunsOut) {
-  constexpr std::int64_t kLeak = std::int64_t{256} << 20;
-  const Memory memory = count([](FakeDevice& device, int) { device.allocate(kLeak); });
-  EXPECT_EQ(memory.leak_bytes, kLeak);
-  EXPECT_LT(memory.total_bytes, 16 * kLeak);
-}
-
-TEST(MemoryPass, AResultThatReplacesTheLastIsNoLeak) {
-  const Memory memory = count([](FakeDevice& device, int index) {
-    device.allocate(64);
-    device.release(index == 0 ? 0 : 64);
-  });
-  EXPECT_EQ(memory.leak_bytes, 0);
-  EXPECT_EQ(memory.total_bytes, 1128);
-}
-
-TEST(MemoryPass, ACacheThatFillsIsNoLeak) {
-  const Memory memory =
-      count([](FakeDevice& device, int index) { device.allocate(index < 50 ? 10 : 0); });
-  EXPECT_EQ(memory.leak_bytes, 0);
-  EXPECT_EQ(memory.total_bytes, 1500);
 }
 
 }  // namespace

@@ -1,0 +1,121 @@
+#include "measure/call_log.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "judge/summary.h"
+
+namespace perfgate {
+namespace {
+
+/// A call of the start-up counts if it takes this many times a steady one.
+constexpr double kSlowStart = 1.5;
+
+/// A stall takes this many times the median of its neighbours, so that a change in the machine's
+/// speed is none. Where they are far over the whole log's median, they are stalls too.
+constexpr double kStallFactor = 1.25;
+constexpr std::size_t kNeighbours = 7;
+constexpr double kMostMachineSlowdown = 2.5;
+/// Shorter ones add to the mean only if they come so often that every slice has some.
+constexpr double kLeastStallNs = 25'000;
+
+/// A step slows if its blocks of calls rise by this much, and few pairs of them are out of order.
+constexpr std::size_t kBlocks = 8;
+constexpr std::size_t kLeastBlockCalls = 4;
+constexpr double kLeastSlowing = 1.25;
+constexpr int kMostDisorder = 3;
+
+Memory largest_in(CallLog log, CallLog window) {
+  Memory memory{.first_call_bytes = log.front().tensors.peak_bytes, .heap_peak_bytes = 0};
+  for (const LoggedCall& call : window) {
+    memory.peak_bytes = std::max(memory.peak_bytes, call.tensors.peak_bytes);
+    memory.total_bytes = std::max(memory.total_bytes, call.total_bytes);
+    memory.allocations = std::max(memory.allocations, call.allocations);
+    memory.workspace_bytes = std::max(memory.workspace_bytes, call.workspace_bytes);
+    memory.heap_peak_bytes = std::max(*memory.heap_peak_bytes, call.heap.peak_bytes);
+  }
+  if (log.front().workspace_bytes > 0) {
+    // A workspace that was made after the peak has been taken off it all the same.
+    memory.first_call_bytes = std::max(memory.first_call_bytes, memory.peak_bytes);
+  }
+  return memory;
+}
+
+double slowing_of(std::span<const double> times) {
+  const std::size_t length = times.size() / kBlocks;
+  if (length < kLeastBlockCalls) {
+    return 1;
+  }
+  std::vector<double> blocks;
+  int disorder = 0;
+  for (std::size_t block = 0; block < kBlocks; ++block) {
+    const double level = quantile(times.subspan(block * length, length), 0.25);
+    for (const double earlier : blocks) {
+      disorder += earlier >= level ? 1 : 0;
+    }
+    blocks.push_back(level);
+  }
+  const double rise = blocks.back() / blocks.front();
+  return rise > kLeastSlowing && disorder <= kMostDisorder ? rise : 1;
+}
+
+}  // namespace
+
+std::size_t startup_calls(std::size_t calls) {
+  return std::min(std::clamp<std::size_t>(calls / 4, 12, 32), calls - 1);
+}
+
+Memory largest_use(CallLog log) {
+  Memory memory = largest_in(log, log.subspan(kWarmCalls));
+  memory.calls = std::ssize(log);
+  return memory;
+}
+
+Memory early_use(CallLog log) {
+  // They are the first four in which the least live memory does not grow.
+  constexpr std::size_t kWindow = 4;
+  constexpr std::size_t kLastStart = 125;
+  const auto least_live = [&](std::size_t start) {
+    const auto live = [](const LoggedCall& call) { return call.tensors.live_bytes; };
+    return live(std::ranges::min(log.subspan(start, kWindow), {}, live));
+  };
+  std::size_t start = kWarmCalls;
+  while (start < kLastStart && start + 2 * kWindow <= log.size() &&
+         least_live(start) > least_live(start - kWindow)) {
+    start += kWindow;
+  }
+  return largest_in(log, log.subspan(start, kWindow));
+}
+
+CallTimes analyse_times(CallLog log) {
+  const std::size_t first = startup_calls(log.size());
+  std::vector<double> steady(log.size() - first);
+  std::ranges::transform(log.subspan(first), steady.begin(), &LoggedCall::ns);
+  CallTimes times{.steady_calls = std::ssize(steady),
+                  .median_ns = quantile(steady, 0.5),
+                  .p99_ns = quantile(steady, 0.99),
+                  .worst_ns = std::ranges::max(steady),
+                  .slowing = slowing_of(steady)};
+  for (std::size_t call = 0; call < first; ++call) {
+    if (log[call].ns > times.median_ns * (call == 0 ? 1 : kSlowStart)) {
+      times.startup.push_back(
+          {static_cast<std::int64_t>(call + 1), log[call].ns / times.median_ns - 1});
+    }
+  }
+  for (std::size_t call = 0; call < steady.size(); ++call) {
+    if (steady[call] < kLeastStallNs) {
+      continue;
+    }
+    const std::size_t from = call - std::min(call, kNeighbours);
+    const std::size_t to = std::min(call + kNeighbours + 1, steady.size());
+    double usual = quantile(std::span(steady).subspan(from, to - from), 0.5);
+    usual = usual > kMostMachineSlowdown * times.median_ns ? times.median_ns : usual;
+    if (steady[call] > std::max(usual * kStallFactor, usual + kLeastStallNs)) {
+      times.stalls.push_back(
+          {static_cast<std::int64_t>(first + call + 1), steady[call] / usual - 1});
+    }
+  }
+  return times;
+}
+
+}  // namespace perfgate

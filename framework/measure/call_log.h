@@ -1,0 +1,48 @@
+#pragma once
+
+// What each of a process's first calls took, and what follows from that.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/calls.h"
+#include "model/metrics.h"
+
+namespace perfgate {
+
+struct MemoryUse {
+  std::int64_t peak_bytes = 0;  ///< Above what was live when the call began.
+  std::int64_t live_bytes = 0;  ///< After the call.
+  /// The part of that which `before_each` has added so far, less what it has freed.
+  std::int64_t prepared_bytes = 0;
+};
+
+/// Workspaces are in none of its other bytes.
+struct LoggedCall {
+  double ns = 0;
+  MemoryUse tensors{};
+  MemoryUse heap{};
+  std::int64_t total_bytes = 0;
+  std::int64_t allocations = 0;
+  std::optional<std::int64_t> workspace_bytes{};
+};
+
+using CallLog = std::span<const LoggedCall>;
+
+/// The calls up to this one may still be setting things up, and have no part in a peak.
+inline constexpr std::size_t kWarmCalls = 5;
+/// The call that is traced, counted from 1. It has only its live bytes.
+inline constexpr std::size_t kTracedCall = 10;
+/// How many of a log's calls are its start-up.
+std::size_t startup_calls(std::size_t calls);
+
+/// These leave out leaks, and `output_peak_bytes`, which comes from the trace.
+Memory largest_use(CallLog log);
+/// The same over the four calls that a baseline without Memory::calls has seen.
+Memory early_use(CallLog log);
+
+CallTimes analyse_times(CallLog log);
+
+}  // namespace perfgate

@@ -1,0 +1,232 @@
+#include "measure/call_pass.h"
+
+#include <algorithm>
+#include <array>
+
+#include "measure/call_log.h"
+#include "measure/heap.h"
+#include "measure/stack_names.h"
+#include "measure/stopwatch.h"
+
+namespace perfgate {
+namespace {
+
+/// A pass has a power of two of calls. It goes past the usual number only if that is quick.
+constexpr std::size_t kLeastCalls = 16;
+constexpr std::size_t kUsualCalls = 256;
+constexpr std::size_t kMostCalls = 131'072;
+constexpr double kLeastSeconds = 1;
+constexpr double kQuickSeconds = 0.5;
+/// A step that has slowed is given this many times its time to reach the reference's calls.
+constexpr double kPatience = 4;
+
+/// Growth is a leak only if it goes on past this call, and past twice the pass. Before, it may be a
+/// cache that fills up.
+constexpr std::size_t kLeastFollowedCalls = 128;
+constexpr std::int64_t kMostGrowthBytes = std::int64_t{512} << 20;
+/// malloc rounds a request up by more or less, as its free blocks fall.
+constexpr std::int64_t kHeapJitterBytes = 16;
+constexpr double kLeakSiteSeconds = 2;
+
+/// Follows one kind of memory through successive windows of calls.
+class Growth {
+ public:
+  Growth(MemoryUse LoggedCall::* kind, std::int64_t jitter) : kind_(kind), jitter_(jitter) {}
+
+  /// Whether it has risen within every window so far, and never fallen back to an earlier one's
+  /// level, as a buffer does that is emptied now and then. The call before `window` comes first.
+  bool goes_on(CallLog window) {
+    const MemoryUse& first = window.front().*kind_;
+    const MemoryUse& last = window.back().*kind_;
+    const CallLog later_half = window.subspan(window.size() / 2);
+    const bool rose =
+        std::max(last.live_bytes - first.live_bytes,
+                 least(later_half) - least(window.first(window.size() / 2))) > jitter_;
+    growing_ = growing_ && rose && (!floor_ || least(window) > *floor_ + jitter_);
+    floor_ = least(window);
+
+    // `before_each` may free what the step makes, or make what it frees, or leak by itself.
+    const std::int64_t all = std::max<std::int64_t>(last.live_bytes - first.live_bytes, 1);
+    const std::int64_t own = all - (last.prepared_bytes - first.prepared_bytes);
+    const std::int64_t kept = own < -jitter_ ? all : std::min(own, all);
+    const std::int64_t calls = std::ssize(window) - 1;
+    const bool only_prepared = own != all && std::abs(own) <= jitter_;
+    leak_bytes_ = growing_ && !only_prepared ? (kept + calls - 1) / calls : 0;
+    return growing_;
+  }
+
+  /// For each call of the latest window.
+  [[nodiscard]] std::int64_t leak_bytes() const { return leak_bytes_; }
+
+ private:
+  [[nodiscard]] std::int64_t least(CallLog calls) const {
+    const auto live = [&](const LoggedCall& call) { return (call.*kind_).live_bytes; };
+    return live(std::ranges::min(calls, {}, live));
+  }
+
+  MemoryUse LoggedCall::* kind_;
+  std::int64_t jitter_;
+  bool growing_ = true;
+  std::optional<std::int64_t> floor_;
+  std::int64_t leak_bytes_ = 0;
+};
+
+class Pass {
+ public:
+  Pass(Device& device, Clock& clock, const WatchedStep& step)
+      : device_(&device), clock_(&clock), step_(&step) {
+    heap::counting = step.count_heap;
+  }
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+  ~Pass() { heap::counting = false; }
+
+  Counts run(const CallPlan& plan) {
+    run_to(kTracedCall);
+    if (plan.brief) {
+      return {};
+    }
+    run_planned(plan);
+    const std::size_t calls = log_.size();
+    Counts counts;
+    counts.memory = largest_use(log_);
+    counts.call_times = analyse_times(log_);
+    follow_growth(counts.memory);
+    counts.early_memory = early_use(log_);
+    if (!step_->count_heap) {
+      counts.memory.heap_peak_bytes = counts.memory.heap_leak_bytes = std::nullopt;
+    } else if (counts.memory.heap_leak_bytes > 0) {
+      counts.leak_site = find_leak_site(std::min(calls, kUsualCalls));
+    }
+    return counts;
+  }
+
+ private:
+  [[nodiscard]] double seconds_since(std::int64_t start_ns) const {
+    return static_cast<double>(clock_->now_ns() - start_ns) / 1e9;
+  }
+
+  void run_planned(const CallPlan& plan) {
+    const double slow_seconds = std::max(plan.seconds, kLeastSeconds);
+    const std::int64_t start = clock_->now_ns();
+    for (std::size_t calls = kLeastCalls; run_to(calls) && calls < kMostCalls; calls *= 2) {
+      double seconds = calls < kUsualCalls ? slow_seconds : std::min(plan.seconds, kQuickSeconds);
+      if (plan.calls > 0) {
+        seconds = std::cmp_less(calls, plan.calls) ? kPatience * slow_seconds : 0;
+      }
+      if (2 * seconds_since(start) >= seconds) {
+        break;
+      }
+    }
+  }
+
+  void follow_growth(Memory& memory) {
+    Growth tensors(&LoggedCall::tensors, 0);
+    Growth heap(&LoggedCall::heap, kHeapJitterBytes);
+    const std::size_t far = 2 * log_.size();
+    for (std::size_t start = is_full() ? kWarmCalls : startup_calls(log_.size());;) {
+      const CallLog window = CallLog(log_).subspan(start - 1);
+      const std::array growing{tensors.goes_on(window), heap.goes_on(window)};
+      if (!(growing[0] || growing[1]) || is_full() || start >= std::max(far, kLeastFollowedCalls)) {
+        break;
+      }
+      start = log_.size();
+      run_to(start + std::min(start, far));  // They double, as a vector's growth does.
+    }
+    memory.leak_bytes = tensors.leak_bytes();
+    memory.heap_leak_bytes = heap.leak_bytes();
+  }
+
+  std::string find_leak_site(std::size_t calls) {
+    const auto allocate = [&, start = clock_->now_ns(), end = log_.size() + calls] {
+      while (log_.size() < end && seconds_since(start) < kLeakSiteSeconds &&
+             run_to(log_.size() + 1)) {
+      }
+    };
+    // A call may keep its results until the next replaces them.
+    return describe_stack(heap::find_survivors(allocate, [&] { run_to(log_.size() + 2); }));
+  }
+
+  /// One large allocation that is kept is not growth.
+  [[nodiscard]] bool is_full() const { return growth_ - largest_rise_ > kMostGrowthBytes; }
+
+  /// False if it stopped short, since memory would run out.
+  bool run_to(std::size_t calls) {
+    while (log_.size() < calls && (log_.size() <= kTracedCall || !is_full())) {
+      log_.push_back(take_call());
+      if (log_.size() > kWarmCalls) {
+        const auto live = [&](std::size_t call) {
+          return log_[call - 1].tensors.live_bytes + log_[call - 1].heap.live_bytes;
+        };
+        growth_ = live(log_.size()) - live(kWarmCalls);
+        largest_rise_ = std::max(largest_rise_, live(log_.size()) - live(log_.size() - 1));
+      }
+    }
+    return log_.size() >= calls;
+  }
+
+  static std::int64_t held(const MemoryState& state) {
+    return state.live_bytes - state.workspace_bytes.value_or(0);
+  }
+
+  static void run_counted(const std::function<void()>& action) {
+    const heap::Pause resume(false);
+    action();
+  }
+
+  LoggedCall take_call() {
+    LoggedCall call;
+    device_->synchronize();
+    if (step_->before_each) {
+      prepared_tensor_bytes_ -= held(device_->memory());
+      prepared_heap_bytes_ -= heap::state().live_bytes;
+      run_counted(step_->before_each);
+      device_->synchronize();
+      prepared_tensor_bytes_ += held(device_->memory());
+      prepared_heap_bytes_ += heap::state().live_bytes;
+    }
+    device_->reset_peak();
+    heap::reset_peak();
+    const MemoryState before = device_->memory();
+    const std::int64_t heap_before = heap::state().live_bytes;
+    const bool traced = log_.size() + 1 == kTracedCall && step_->traced_call;
+    const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
+    traced ? step_->traced_call() : run_counted(step_->call);
+    const double ns = stopwatch.stop().host_ns;
+    const MemoryState after = device_->memory();
+    call.tensors = {0, held(after), prepared_tensor_bytes_};
+    call.heap = {0, heap::state().live_bytes, prepared_heap_bytes_};
+    if (!traced) {
+      call.ns = ns;
+      call.total_bytes = after.peak_bytes - after.workspace_bytes.value_or(0);
+      call.tensors.peak_bytes = std::max<std::int64_t>(call.total_bytes - held(before), 0);
+      call.heap.peak_bytes = heap::state().peak_bytes - heap_before;
+      call.allocations = after.allocations - before.allocations;
+      call.workspace_bytes = after.workspace_bytes;
+    }
+    return call;
+  }
+
+  const heap::Pause pause_;
+  Device* device_;
+  Clock* clock_;
+  const WatchedStep* step_;
+  std::vector<LoggedCall> log_;
+  std::int64_t prepared_tensor_bytes_ = 0;
+  std::int64_t prepared_heap_bytes_ = 0;
+  std::int64_t growth_ = 0;  ///< Since the warm calls, of tensors and the heap together.
+  std::int64_t largest_rise_ = 0;
+};
+
+}  // namespace
+
+Counts watch_calls(Device& device, Clock& clock, const WatchedStep& step, const CallPlan& plan) {
+  return Pass(device, clock, step).run(plan);
+}
+
+Memory count_memory(Device& device, const std::function<void()>& step) {
+  SystemClock clock;
+  return watch_calls(device, clock, {.call = step}, {.calls = kLeastCalls}).memory;
+}
+
+}  // namespace perfgate

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "measure/clock.h"
+#include "measure/device.h"
+#include "model/measurement.h"
+
+namespace perfgate {
+
+struct CallPlan {
+  /// Stops after the trace, and counts nothing.
+  bool brief = false;
+  /// As many as the reference has seen, so that both meet the same rare events. With 0, as many as
+  /// there is time for.
+  std::int64_t calls = 0;
+  double seconds = 0;  ///< What a slow step may take for them.
+
+  static void fields(auto& self, auto& field) {
+    field("brief", self.brief);
+    field("calls", self.calls);
+    field("seconds", self.seconds);
+  }
+};
+
+struct WatchedStep {
+  std::function<void()> call{};
+  std::function<void()> before_each{};
+  std::function<void()> traced_call{};  ///< If set, it stands in for one early call.
+  bool count_heap = false;
+};
+
+/// Runs a step from its first call on, and counts and times each. Fills in the memory, the call
+/// times and a leak's site.
+Counts watch_calls(Device& device, Clock& clock, const WatchedStep& step, const CallPlan& plan);
+
+/// The same over a few calls, for their tensor memory.
+Memory count_memory(Device& device, const std::function<void()>& step);
+
+}  // namespace perfgate

@@ -1,0 +1,64 @@
+#pragma once
+
+// What timing each call alone shows, and a typical slice hides.
+
+#include <cstdint>
+#include <vector>
+
+#include "io/rule.h"
+
+namespace perfgate {
+
+/// A call that took clearly longer than those around it.
+struct Stall {
+  std::int64_t call = 0;  ///< Counted from the process's first, which is 1.
+  double excess = 0;      ///< In typical calls.
+
+  static void fields(auto& self, auto& field) {
+    field("call", self.call);
+    field("excess", self.excess);
+  }
+};
+
+/// One process's. All but `startup` are of the steady calls, which come after the first few. They
+/// include what it costs to read the clock and to count memory.
+struct CallTimes {
+  std::vector<Stall> startup{};  ///< Those of the first calls that took longer than steady ones.
+  std::int64_t steady_calls = 0;
+  double median_ns = 0;
+  double p99_ns = 0;
+  double worst_ns = 0;
+  std::vector<Stall> stalls{};  ///< In order.
+  /// The last calls' time over the earliest's, if it rose all the way. Otherwise 1.
+  double slowing = 1;
+
+  static void fields(auto& self, auto& field) {
+    field("startup", self.startup);
+    field("steady_calls", self.steady_calls, Rule::kPositive);
+    field("median_ns", self.median_ns);
+    field("p99_ns", self.p99_ns);
+    field("worst_ns", self.worst_ns);
+    field("stalls", self.stalls);
+    field("slowing", self.slowing);
+  }
+};
+
+/// What a reference keeps of several processes.
+struct CallSummary {
+  double startup_ns = 0;
+  std::vector<double> stall_shares{};  ///< What stalls added to each one's mean, as a fraction.
+  double hidden_share = 0;             ///< The part of that which is in no typical slice.
+  bool slows = false;                  ///< From call to call.
+  bool work_varies = false;            ///< From process to process.
+
+  void validate() const;
+  static void fields(auto& self, auto& field) {
+    field("startup_ns", self.startup_ns, Rule::kNonNegative);
+    field("stall_shares", self.stall_shares, Rule::kNonNegative);
+    field("hidden_share", self.hidden_share, Rule::kNonNegative);
+    field.sparse("slows", self.slows);
+    field.sparse("work_varies", self.work_varies);
+  }
+};
+
+}  // namespace perfgate

@@ -1,0 +1,232 @@
+// The first pass, the sampler and the judge together, on steps whose every call has a given time.
+
+#include "gate/acceptance.h"
+#include "gate/check.h"
+#include "io/text.h"
+#include "judge/call_metrics.h"
+#include "report/text_report.h"
+#include "support/branch.h"
+#include "support/expect.h"
+#include "support/fake_device.h"
+#include "support/random.h"
+
+namespace perfgate {
+namespace {
+
+using enum Verdict;
+
+constexpr double kStepNs = 185'000;
+/// The time of a call, by its number from 1.
+using Cost = std::function<double(int call)>;
+
+Cost stalling(int period, double stall_ns) {
+  return [=](int call) { return kStepNs + (call % period == 0 ? stall_ns : 0); };
+}
+
+Cost starting(int calls, double extra_ns) {
+  return [=](int call) { return kStepNs + (call <= calls ? extra_ns : 0); };
+}
+
+class Calls : public testing::Test {
+ protected:
+  Measurement run_process(const Cost& cost) {
+    FakeClock clock;
+    FakeDevice device;
+    int calls = 0;
+    const auto call = [&] { clock.sleep(std::llround(cost(++calls) * machine * noise())); };
+    Measurement seen{
+        watch_calls(device, clock, {.call = call}, {.calls = reference.calls(), .seconds = 6}), {}};
+    seen.counts.trace = sample_baseline().trace;
+    seen.counts.trace.steps.resize(operators(), Step(seen.counts.trace.steps.front()));
+    Sampler sampler(device, clock, false);
+    const Loop loop = [&](std::int64_t count) {
+      for (; count > 0; --count) {
+        call();
+      }
+    };
+    sampler.add(series::kCase, {.loop = loop}, 5);
+    seen.timings = sampler.sample({.series = {series::kCase}, .min_rounds = 24});
+    seen.timings.rounds.merge(steady_rounds(1, machine, machine));
+    return seen;
+  }
+
+  Baseline record(const Cost& cost) {
+    std::vector<Measurement> processes(3);
+    std::ranges::generate(processes, [&] { return run_process(cost); });
+    Baseline baseline = sample_baseline();
+    baseline.time.series_ns[series::kCase] = kStepNs;
+    baseline.memory = processes.front().counts.memory;
+    baseline.call_summary = summarise_calls(processes, 0.1);
+    stored = std::make_shared<StoredBaseline>(StoredBaseline{baseline, {}});
+    reference = StoredReference(stored);
+    return baseline;
+  }
+
+  CaseResult check(const Cost& cost, const CaseInfo& info = {}) {
+    CaseResult result;
+    judge_sequentially({}, info, reference, {}, result, [&](Evidence& evidence, bool /*suspect*/) {
+      evidence.processes.push_back(run_process(cost));
+      if (!evidence.watch_next) {
+        evidence.processes.back().counts.call_times.reset();
+      }
+    });
+    return result;
+  }
+
+  static testing::AssertionResult fails_by(const CaseResult& result, const char* name) {
+    return testing::AssertionResult(result.verdict == kRegressed && result.find(name)->fails())
+           << describe_case(result);
+  }
+
+  const Cost steady = starting(0, 0);
+  double machine = 1;
+  std::function<double()> noise = [] { return 1.0; };
+  std::function<std::size_t()> operators = [] { return 10; };
+  Random random{1};
+  std::shared_ptr<StoredBaseline> stored;
+  StoredReference reference;
+};
+
+TEST_F(Calls, AStallThatNoTypicalSliceHasFailsTheMeanByItsTrueSize) {
+  record(steady);
+  const CaseResult result = check(stalling(32, 5e6));
+  ASSERT_TRUE(fails_by(result, metric::kMeanTime));
+  EXPECT_EQ(result.find(metric::kTime)->verdict, kPass);
+  EXPECT_NEAR(result.find(metric::kMeanTime)->ratio.value(), 1.84, 0.01);
+  EXPECT_TRUE(mentions(describe_case(result),
+                       {"one call in 32 stalls for 5", "2048 in a row", "median 185", "p99 5.1"}));
+  EXPECT_TRUE(mentions(describe_run({result}, false), {"+84."}));
+  for (const int period : {100, 200, 1000}) {
+    EXPECT_TRUE(fails_by(check(stalling(period, 0.3 * period * kStepNs)), metric::kMeanTime));
+  }
+}
+
+TEST_F(Calls, AStallThatEverySliceHasIsNotCountedTwice) {
+  record(steady);
+  const CaseResult result = check(stalling(5, 2 * kStepNs));
+  EXPECT_TRUE(fails_by(result, metric::kTime));
+  EXPECT_NEAR(result.find(metric::kMeanTime)->ratio.value(), 1.4, 0.01);
+}
+
+TEST_F(Calls, ARunOfSlowCallsIsAStallAndSoIsOneThatComesAtRandom) {
+  record(steady);
+  EXPECT_TRUE(fails_by(check([](int call) { return kStepNs * (call % 200 >= 180 ? 4 : 1); }),
+                       metric::kMeanTime));
+  EXPECT_TRUE(fails_by(check([&](int) { return kStepNs * (random.normal() > 2.33 ? 31 : 1); }),
+                       metric::kMeanTime));
+}
+
+TEST_F(Calls, AStoredStallPassesOnAMachineOfAnySpeedAndItsRemovalIsAnImprovement) {
+  record(stalling(32, 5e6));
+  for (const double speed : {0.6, 1.0, 1.7}) {
+    machine = speed;
+    EXPECT_EQ(check(stalling(32, 5e6)).verdict, kPass) << speed;
+    EXPECT_EQ(check(stalling(32, 5e6 / speed)).verdict, kPass) << "one that waits, at " << speed;
+  }
+  machine = 1;
+  EXPECT_TRUE(fails_by(check(stalling(32, 8e6)), metric::kMeanTime));
+  EXPECT_EQ(check(steady).verdict, kImproved);
+}
+
+TEST_F(Calls, BatchingWorkIntoRareCallsIsNoRegressionIfTheMeanFalls) {
+  record(steady);
+  const auto batched = [](int call) { return kStepNs * (call % 50 == 0 ? 10 : 0.5); };
+  EXPECT_EQ(check(batched).verdict, kImproved);
+}
+
+TEST_F(Calls, ANeighboursBurstsFailNothingAndHideNoStall) {
+  record(steady);
+  noise = [&] { return random.normal() > 1.1 ? 1.8 : 1.0; };
+  for (int run = 0; run < 5; ++run) {
+    const CaseResult result = check(steady);
+    EXPECT_FALSE(result.find(metric::kStartupTime)->fails());
+    EXPECT_TRUE(result.cause.empty() || !mentions(result.cause.front(), {"stalls"}));
+  }
+  EXPECT_TRUE(fails_by(check(stalling(200, 60 * kStepNs)), metric::kMeanTime));
+}
+
+TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
+  record(steady);
+  const CaseResult result = check(starting(12, 40e6));
+  ASSERT_TRUE(fails_by(result, metric::kStartupTime));
+  EXPECT_NEAR(result.find(metric::kStartupTime)->current, 480e6, 1e6);
+  EXPECT_TRUE(mentions(result.cause.front(), {"first calls", "before_each"}));
+  EXPECT_EQ(check(starting(1, 4e6)).verdict, kPass);
+
+  record(starting(1, 50e6));
+  EXPECT_TRUE(fails_by(check(starting(1, 100e6)), metric::kStartupTime));
+  EXPECT_EQ(check(starting(1, 70e6)).verdict, kPass);
+  EXPECT_EQ(check(starting(1, 1e6)).verdict, kImproved);
+  machine = 1.7;
+  EXPECT_EQ(check(starting(1, 50e6)).verdict, kPass);
+}
+
+TEST_F(Calls, ABaselineThatLacksThemFailsNothingByThem) {
+  record(steady);
+  stored->call_summary.reset();
+  const CaseResult result =
+      check([](int call) { return stalling(32, 5e6)(call) + (call == 1 ? 1e9 : 0); });
+  EXPECT_EQ(result.verdict, kPass);
+  EXPECT_NEAR(result.find(metric::kMeanTime)->current, 1.84 * kStepNs, 0.01 * kStepNs);
+}
+
+TEST_F(Calls, AStepThatSlowsIsToldSoAndFailsOnlyIfThatIsNew) {
+  const Cost growing = [](int call) { return kStepNs * (1 + call / 500.0); };
+  record(steady);
+  const CaseResult newly = check(growing);
+  EXPECT_EQ(newly.verdict, kRegressed);
+  EXPECT_TRUE(mentions(join(newly.notes, "\n"), {"slows from call to call", "before_each"}));
+
+  EXPECT_TRUE(record(growing).call_summary.value().slows);
+  const CaseResult still = check(growing);
+  EXPECT_EQ(still.verdict, kInconclusive);
+  EXPECT_EQ(still.processes, 3);
+  EXPECT_TRUE(mentions(join(still.notes, "\n"), {"slows from call to call"}));
+}
+
+TEST_F(Calls, AMachineThatChangesSpeedOnceIsNoSlowingStep) {
+  const Baseline baseline = record([](int call) { return kStepNs * (call > 900 ? 1.7 : 1); });
+  EXPECT_FALSE(baseline.call_summary.value().slows);
+  EXPECT_EQ(baseline.call_summary.value().stall_shares, std::vector<double>(3));
+}
+
+TEST_F(Calls, WorkThatVariesIsToldSoAndIsNeverCleared) {
+  operators = [count = 10]() mutable { return count += 5; };
+  EXPECT_TRUE(record(steady).call_summary.value().work_varies);
+  const CaseResult result = check(steady);
+  EXPECT_EQ(result.verdict, kInconclusive);
+  EXPECT_TRUE(mentions(join(result.notes, "\n"), {"the work varies", "operators from 30 to 40"}));
+}
+
+TEST_F(Calls, ThroughputFollowsTheMean) {
+  record(steady);
+  CaseInfo info;
+  info.items = 185;
+  info.bytes = 185 * 1024;
+  EXPECT_NEAR(check(steady, info).find(metric::kItemRate)->current, 1e6, 1e3);
+  const CaseResult stalled = check(stalling(100, 100 * kStepNs), info);
+  EXPECT_NEAR(stalled.find(metric::kByteRate)->current, 512e6, 5e6);
+  EXPECT_NEAR(stalled.find(metric::kByteRate)->ratio.value(), 0.5, 0.01);
+}
+
+TEST_F(Calls, AWorseStallOrStartUpNeedsAReasonWhichAComparisonHonours) {
+  const Baseline before = record(steady);
+  Baseline now = record([](int call) { return stalling(32, 5e6)(call) + (call == 1 ? 1e9 : 0); });
+  EXPECT_TRUE(call_growth(before, before, 1, 0.1).phrases().empty());
+  EXPECT_TRUE(mentions(join(call_growth(before, now, 1, 0.1).phrases(), ", "),
+                       {"mean_time +84.", "startup_time +1"}));
+  Snapshot base;
+  Snapshot head;
+  put(base, before);
+  for (const bool explained : {false, true}) {
+    now.reason = explained ? "it logs" : "";
+    put(head, now);
+    CallSummary raised = before.call_summary.value();
+    Acceptance(base, head, now.id, now.environment, 0.1).raise(raised);
+    EXPECT_NEAR(raised.stall_shares.front(), explained ? 0.84 : 0, 0.01);
+    EXPECT_NEAR(raised.startup_ns, explained ? 1e9 : 0, 2e7);
+  }
+}
+
+}  // namespace
+}  // namespace perfgate

@@ -1,0 +1,184 @@
+#include "measure/call_pass.h"
+
+#include <bit>
+
+#include "measure/heap.h"
+#include "support/expect.h"
+#include "support/fake_device.h"
+
+namespace perfgate {
+namespace {
+
+/// It is told how many calls came before it.
+using Action = std::function<void(FakeDevice&, int)>;
+
+Counts watch(const Action& step, const Action& before_each = {}, bool count_heap = true) {
+  FakeDevice device;
+  FakeClock clock;
+  device.allocate(1000);
+  int calls = 0;
+  WatchedStep watched{.call = [&] { step(device, calls++); }, .count_heap = count_heap};
+  if (before_each) {
+    watched.before_each = [&] { before_each(device, calls); };
+  }
+  return watch_calls(device, clock, watched, {.calls = 256, .seconds = 1});
+}
+
+Memory count(const Action& step) { return watch(step, {}, /*count_heap=*/false).memory; }
+
+void take_heap(std::size_t bytes) { heap::on_allocate(nullptr, bytes, nullptr); }
+void free_heap(std::size_t bytes) { heap::on_free(nullptr, bytes); }
+
+TEST(MemoryPass, KeepsTheFirstCallApartFromTheSteadyState) {
+  const Memory memory = count([](FakeDevice& device, int index) {
+    if (index == 0) {
+      device.allocate(5000);  // A workspace, which is kept.
+    }
+    device.allocate(300);
+    device.allocate(20);
+    device.release(320);
+  });
+  EXPECT_EQ(memory.peak_bytes, 320);
+  EXPECT_EQ(memory.total_bytes, 6320);
+  EXPECT_EQ(memory.first_call_bytes, 5320);
+  EXPECT_EQ(memory.allocations, 2);
+  EXPECT_EQ(memory.leak_bytes, 0);
+}
+
+TEST(MemoryPass, ALibrarysWorkspacesAreReportedApartWheneverTheyAreMade) {
+  constexpr std::int64_t kWorkspace = 32 << 20;
+  for (const int made_at : {0, 6}) {
+    for (const bool before_the_peak : {true, false}) {
+      const Memory memory = count([&](FakeDevice& device, int index) {
+        const auto make_workspace = [&](bool now) {
+          const std::int64_t bytes = now && index == made_at ? kWorkspace : 0;
+          device.allocate(bytes);
+          device.state.workspace_bytes = device.state.workspace_bytes.value_or(0) + bytes;
+        };
+        make_workspace(before_the_peak);
+        device.allocate(300);
+        device.release(300);
+        make_workspace(!before_the_peak);
+      });
+      EXPECT_EQ(memory, (Memory{300, 1300, 300, 0, 3, 0, kWorkspace, {}, {}, 256}));
+    }
+  }
+}
+
+TEST(MemoryPass, ALeakIsTheGrowthPerStep) {
+  EXPECT_EQ(count([](FakeDevice& device, int) { device.allocate(4); }).leak_bytes, 4);
+  EXPECT_EQ(
+      count([](FakeDevice& device, int index) { device.allocate(index % 2 * 64); }).leak_bytes, 32);
+}
+
+TEST(MemoryPass, ALargeLeakIsNotFollowedUntilMemoryRunsOut) {
+  constexpr std::int64_t kLeak = std::int64_t{256} << 20;
+  const Memory memory = count([](FakeDevice& device, int) { device.allocate(kLeak); });
+  EXPECT_EQ(memory.leak_bytes, kLeak);
+  EXPECT_LT(memory.total_bytes, 16 * kLeak);
+}
+
+TEST(MemoryPass, AResultThatReplacesTheLastIsNoLeak) {
+  const Memory memory = count([](FakeDevice& device, int index) {
+    device.allocate(64);
+    device.release(index == 0 ? 0 : 64);
+  });
+  EXPECT_EQ(memory.leak_bytes, 0);
+  EXPECT_EQ(memory.total_bytes, 1128);
+}
+
+TEST(MemoryPass, ACacheThatFillsIsNoLeak) {
+  const Memory memory =
+      count([](FakeDevice& device, int index) { device.allocate(index < 50 ? 10 : 0); });
+  EXPECT_EQ(memory.leak_bytes, 0);
+  EXPECT_EQ(memory.total_bytes, 1500);
+}
+
+TEST(MemoryPass, APeakOnOneCallInAHundredIsSeenButNotAmongTheEarlyCalls) {
+  const Counts counts = watch([](FakeDevice& device, int index) {
+    const std::int64_t bytes = index % 100 == 99 ? 7000 : 10;
+    device.allocate(bytes);
+    take_heap(2 * bytes);
+    free_heap(2 * bytes);
+    device.release(bytes);
+  });
+  EXPECT_EQ(counts.memory.peak_bytes, 7000);
+  EXPECT_EQ(counts.memory.heap_peak_bytes, 14'000);
+  EXPECT_EQ(counts.early_memory.value().peak_bytes, 10);
+}
+
+TEST(MemoryPass, ALeakIsSeenWhateverItsPeriodUpToThePass) {
+  for (const int period : {3, 64, 100, 200, 224}) {
+    const Memory memory = watch([&](FakeDevice& device, int index) {
+                            const bool now = (index + 1) % period == 0;
+                            device.allocate(now ? 64 << 10 : 0);
+                            take_heap(now ? 64 : 0);
+                          }).memory;
+    EXPECT_NEAR(memory.leak_bytes, 65536.0 / period, 0.3 * 65536 / period) << period;
+    EXPECT_GT(memory.heap_leak_bytes, 0) << period;
+  }
+}
+
+TEST(MemoryPass, AVectorThatDoublesLeaks) {
+  const auto append = [](FakeDevice&, int index) {
+    take_heap(std::has_single_bit(static_cast<unsigned>(index)) ? 8 * index : 0);
+  };
+  EXPECT_GT(watch(append).memory.heap_leak_bytes, 0);
+}
+
+TEST(MemoryPass, ABufferThatIsEmptiedNowAndThenIsNoLeakAndHidesNone) {
+  for (const int period : {7, 100, 250, 400}) {
+    for (const std::size_t leak : {0, 64}) {
+      const auto step = [&](FakeDevice&, int index) {
+        take_heap(100 + leak);
+        free_heap((index + 1) % period == 0 ? 100 * period : 0);
+      };
+      EXPECT_EQ(watch(step).memory.heap_leak_bytes > 0, leak > 0) << period;
+    }
+  }
+}
+
+TEST(MemoryPass, OneLateAllocationIsNoLeakHoweverLarge) {
+  const auto step = [](FakeDevice& device, int index) {
+    device.allocate(index == 100 ? std::int64_t{4} << 30 : 0);
+  };
+  EXPECT_EQ(count(step).leak_bytes, 0);
+}
+
+TEST(MemoryPass, BeforeEachCountsInNothingAndHidesNoLeak) {
+  const auto take = [](std::int64_t bytes, std::int64_t freed) {
+    return [=](FakeDevice& device, int) {
+      device.allocate(bytes);
+      device.release(freed);
+    };
+  };
+  const Memory refilled = watch(take(10, 10), take(9000, 9000)).memory;
+  EXPECT_EQ(refilled.peak_bytes, 10);
+  EXPECT_EQ(refilled.first_call_bytes, 10);
+  EXPECT_EQ(refilled.allocations, 1);
+  EXPECT_EQ(watch(take(50, 0), take(0, 50)).memory.leak_bytes, 0);
+  EXPECT_EQ(watch(take(0, 50), take(50, 0)).memory.leak_bytes, 0);
+  EXPECT_EQ(watch(take(0, 0), take(50, 0)).memory.leak_bytes, 0);
+  EXPECT_EQ(watch(take(58, 0), take(0, 50)).memory.leak_bytes, 8);
+  EXPECT_EQ(watch(take(8, 50), take(50, 0)).memory.leak_bytes, 8);
+}
+
+TEST(CallPass, SeesMoreCallsOfAFasterStepAndThenAsManyAsTheReference) {
+  const auto calls_of = [](std::int64_t step_ns, std::int64_t wanted = 0) {
+    FakeDevice device;
+    FakeClock clock;
+    const WatchedStep step{.call = [&] { clock.sleep(step_ns); }};
+    return watch_calls(device, clock, step, {.calls = wanted, .seconds = 6}).memory.calls;
+  };
+  EXPECT_EQ(calls_of(100), 131'072);
+  EXPECT_EQ(calls_of(200'000), 2048);
+  EXPECT_EQ(calls_of(10'000'000), 256);
+  EXPECT_EQ(calls_of(40'000'000), 128);
+  EXPECT_EQ(calls_of(2'000'000'000), 16);
+  EXPECT_EQ(calls_of(100, 512), 512);
+  EXPECT_EQ(calls_of(2'000'000, 2048), 2048);
+  EXPECT_EQ(calls_of(2'000'000'000, 2048), 16);
+}
+
+}  // namespace
+}  // namespace perfgate
