@@ -69,7 +69,7 @@ target_link_libraries(perfgate_operators PRIVATE CLI11::CLI11)
 set_source_files_properties(sources/ops/config/catalogue.cpp sources/ops/engine/models.cpp
   sources/ops/engine/modules.cpp sources/ops/program/flags.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-perfgate_folder(sources/traces BELOW gate libtorch SKIP /main.cpp)
+perfgate_folder(sources/traces BELOW operators SKIP /main.cpp)
 target_link_libraries(perfgate_traces PRIVATE ZLIB::ZLIB)
 
 perfgate_folder(sources/layers BELOW gate libtorch)

@@ -1,5 +1,3 @@
-include(GoogleTest)
-
 add_subdirectory(operators)
 
 # Layer names, config files and memory budgets: all that needs no tensor.
@@ -8,7 +6,8 @@ add_library(layer_config STATIC
   layers/names.cpp)
 perfgate_project_target(layer_config)
 target_include_directories(layer_config PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(layer_config PUBLIC perfgate::layer_bench PRIVATE perfgate_io)
+target_link_libraries(layer_config
+  PUBLIC perfgate::layer_bench PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 target_compile_definitions(layer_config
   PRIVATE "LAYERS_CONFIG_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/configs\"")
 # It holds this folder's path, and must not be linked into the installed layer_bench.
@@ -18,7 +17,7 @@ set_source_files_properties(layers/config_files.cpp PROPERTIES SKIP_UNITY_BUILD_
 add_library(layer_factory STATIC
   layers/model.cpp layers/per_sample.cpp layers/steps.cpp layers/vmap.cpp layers/workload.cpp)
 perfgate_project_target(layer_factory)
-target_link_libraries(layer_factory PUBLIC layer_config PRIVATE dpnn::dpnn perfgate_io)
+target_link_libraries(layer_factory PUBLIC layer_config PRIVATE dpnn::dpnn)
 set_target_properties(layer_config layer_factory PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_library(layer_gate STATIC gate_step.cpp)
@@ -42,24 +41,3 @@ perfgate_project_target(layer_bench)
 target_link_libraries(layer_bench PRIVATE layer_factory)
 file(GENERATE OUTPUT "$<TARGET_FILE_DIR:layer_bench>/../share/perfgate/configs/opacus.json"
   INPUT "${CMAKE_CURRENT_SOURCE_DIR}/configs/opacus.json")
-
-set(PERFGATE_OPACUS_CONFIG "${PROJECT_SOURCE_DIR}/../shared/samples/opacus_config.json"
-  CACHE FILEPATH "Opacus's benchmarks/config.json; the test that reads it skips if it is absent")
-
-add_executable(layers_test layers/config_test.cpp layers/workload_test.cpp)
-target_link_libraries(layers_test PRIVATE layer_factory perfgate_libtorch)
-target_compile_definitions(layers_test PRIVATE "OPACUS_CONFIG=\"${PERFGATE_OPACUS_CONFIG}\"")
-
-add_executable(layer_bench_test layer_bench/layer_bench_test.cpp)
-target_include_directories(layer_bench_test PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(layer_bench_test PRIVATE perfgate_gate)
-target_compile_definitions(layer_bench_test PRIVATE LAYER_BENCH="$<TARGET_FILE:layer_bench>")
-add_dependencies(layer_bench_test layer_bench)
-
-foreach(target IN ITEMS layers_test layer_bench_test)
-  perfgate_project_target(${target})
-  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(${target} PRIVATE GTest::gtest_main)
-  target_compile_options(${target} PRIVATE -O0)
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)
-endforeach()

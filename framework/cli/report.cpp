@@ -1,8 +1,5 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <fstream>
 #include <iostream>
 
@@ -12,6 +9,7 @@
 #include "io/text.h"
 #include "report/export/formats.h"
 #include "report/text_report.h"
+#include "store/outputs.h"
 
 namespace perfgate {
 namespace {
@@ -29,29 +27,14 @@ bool holds_stored_data(const fs::path& path) {
   return std::string_view(start.data()).find("\"schema_version\"") != std::string_view::npos;
 }
 
-/// Leaves what is there untouched.
-void require_writable(const std::string& flag, const fs::path& path) {
+void check_output(const std::string& flag, const fs::path& path) {
   const std::string place = fmt::format("{} {}", flag, path.string());
-  std::error_code ignored;  // What cannot be examined or made is reported by mkstemp().
-  const fs::file_status status = fs::status(path, ignored);
-  if (fs::is_other(status)) {
-    return;
-  }
-  if (fs::is_directory(status) || !path.has_filename()) {
-    throw Error(place + ": cannot write: it does not name a file");
-  }
+  require_writable(place, path);
   if (flag == "--json") {
     require_replaceable(path);
-  } else if (holds_stored_data(path)) {
+  } else if (fs::is_regular_file(path) && holds_stored_data(path)) {
     throw Error(place + ": it holds results or a baseline, which would be lost");
   }
-  const fs::path folder = (fs::exists(status) ? fs::canonical(path) : path).parent_path();
-  fs::create_directories(folder, ignored);
-  std::string probe = folder / ".perfgate-XXXXXX";
-  if (!Descriptor(mkstemp(probe.data()))) {
-    throw_errno(place + ": cannot write");
-  }
-  unlink(probe.c_str());
 }
 
 void check_outputs(const std::vector<fs::path>& inputs, const ReportFiles& outputs) {
@@ -69,7 +52,7 @@ void check_outputs(const std::vector<fs::path>& inputs, const ReportFiles& outpu
       throw Error(fmt::format("{} {}: it is also {}", flag, path.string(), other->second));
     }
     if (path != kStandardOutput) {
-      require_writable(flag, path);
+      check_output(flag, path);
     }
   }
 }
@@ -117,7 +100,7 @@ void add_report_command(CommandLine& line) {
                [=] { return run_report({inputs->begin(), inputs->end()}, *outputs); });
   command
       ->add_option("RESULT", *inputs,
-                   "Files from --json, ctest, `perfgate ops` or layer_bench. Shards are merged, "
+                   "Files from --json, ctest, `ops`, `replay` or layer_bench. Shards are merged, "
                    "and the latest of several runs is reported on")
       ->required();
   for (const Format& format : report_formats()) {

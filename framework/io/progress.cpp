@@ -39,17 +39,29 @@ Progress::Progress(std::ostream& stream, bool terminal, std::vector<double> work
 void Progress::begin(const std::string& title) {
   heading_ = fmt::format("[{}/{}] {}", index_ + 1, work_.size(),
                          one_line(terminal_ ? fit_title(title) : title));
-  began_ = clock_();
+  began_ = shown_ = clock_();
   *stream_ << heading_ << time_left(0) << (terminal_ ? "" : "\n") << std::flush;
 }
 
 void Progress::show_run(std::int64_t done, std::int64_t runs) const {
   if (terminal_) {
-    clear();
-    *stream_ << fmt::format("{}, run {} of {}{}", heading_, done, runs,
-                            time_left(static_cast<double>(done) / static_cast<double>(runs)))
-             << std::flush;
+    show("run", done, runs);
   }
+}
+
+void Progress::show_part(const char* part, std::int64_t done, std::int64_t parts) {
+  if (const double now = clock_(); now - shown_ >= (terminal_ ? 0.2 : 5)) {
+    shown_ = now;
+    show(part, done, parts);
+  }
+}
+
+void Progress::show(const char* part, std::int64_t done, std::int64_t parts) const {
+  clear();
+  *stream_ << fmt::format("{}, {} {} of {}{}{}", heading_, part, done, parts,
+                          time_left(static_cast<double>(done) / static_cast<double>(parts)),
+                          terminal_ ? "" : "\n")
+           << std::flush;
 }
 
 void Progress::clear() const {

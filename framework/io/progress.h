@@ -20,12 +20,16 @@ class Progress {
 
   void begin(const std::string& title);
   void show_run(std::int64_t done, std::int64_t runs) const;
+  /// For a task of many small parts, and cheap enough to call for each: it shows five of them a
+  /// second on a terminal, and one in five seconds in a log.
+  void show_part(const char* part, std::int64_t done, std::int64_t parts);
   /// Makes room for other output.
   void clear() const;
   /// A task that was not `measured` says nothing about the pace.
   void end(bool measured);
 
  private:
+  void show(const char* part, std::int64_t done, std::int64_t parts) const;
   [[nodiscard]] std::string time_left(double share_done) const;
 
   std::ostream* stream_;
@@ -35,6 +39,7 @@ class Progress {
   std::size_t index_ = 0;
   std::string heading_;
   double began_ = 0;
+  double shown_ = 0;
   double measured_work_ = 0;
   double measured_seconds_ = 0;
 };

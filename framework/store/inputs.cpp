@@ -20,6 +20,36 @@ std::string modified(const std::filesystem::path& path) {
   return utc_text(std::chrono::system_clock::from_time_t(status.st_mtime));
 }
 
+/// A case for each row of `perfgate replay`, with its time in one pass.
+Results decode_replay(const JsonNode& root) {
+  require_first_version(root);
+  Results results{.run = {.command = "perfgate replay"}};
+  const auto add = [&](const JsonNode& row, const std::string& detail) -> CaseResult& {
+    const std::string op = row.at("operator").as_string();
+    return results.cases.emplace_back(CaseResult{
+        .name = fmt::format("{} ({})", op, detail),
+        .verdict = Verdict::kSkipped,
+        .test = op,
+        .binary = "perfgate-replay",
+        .environment = fmt::format("{}, LibTorch {}, threads {}", root.at("device").as_string(),
+                                   root.at("torch").as_string(), root.at("threads").as_int()),
+        .ungated = true});
+  };
+  for (const JsonNode& row : root.at("times").items()) {
+    constexpr std::size_t kShown = 100;  // An optimizer's operators take hundreds of tensors.
+    std::string inputs = join(decode<std::vector<std::string>>(row.at("inputs")), ", ");
+    if (inputs.size() > kShown) {
+      inputs.replace(kShown, inputs.size(), "... " + stable_hash(inputs).substr(0, 8));
+    }
+    set_measurement({decode<double>(row.at("total_ns"), Rule::kNonNegative)}, std::nullopt,
+                    add(row, inputs));
+  }
+  for (const JsonNode& row : root.at("left_out").items()) {
+    add(row, "left out").message = row.at("reason").as_string();
+  }
+  return results;
+}
+
 Results decode_any(const std::filesystem::path& path) {
   const std::string text = to_utf8(read_file(path, kMaxJsonBytes), path);
   const std::string_view whole = text;
@@ -31,8 +61,11 @@ Results decode_any(const std::filesystem::path& path) {
   if (root.find("layer")) {
     return decode_layer_bench(root);
   }
+  if (root.find("trace_schema")) {
+    return decode_replay(root);
+  }
   if (!root.find("cases") && !root.find("run")) {
-    root.fail("these are not the results of perfgate, `perfgate ops` or layer_bench");
+    root.fail("these are not the results of perfgate, its `ops` or `replay`, or layer_bench");
   }
   return decode_results(root);
 }

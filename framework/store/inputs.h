@@ -1,6 +1,6 @@
 #pragma once
 
-// The three kinds of file that `perfgate report` reads, each turned into results.
+// The kinds of file that `perfgate report` reads, each turned into results.
 
 #include <filesystem>
 #include <string>
@@ -22,7 +22,8 @@ InputFile read_input(const std::filesystem::path& path);
 
 /// One layer at one batch size, from `layer_bench`.
 Results decode_layer_bench(const JsonNode& root);
-/// Opacus names a layer after its twin. Gives each its overhead, if that twin is among the cases.
+/// In Opacus's files a layer's name ends with its twin's. Gives each its overhead over the layer
+/// among the cases that has the same settings and the shortest such name.
 void pair_layer_twins(std::vector<CaseResult>& cases);
 
 /// The JSON lines of `perfgate ops`.

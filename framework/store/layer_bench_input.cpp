@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "io/codec.h"
@@ -21,11 +22,7 @@ std::string setting_text(const JsonNode& node) {
     }
     return fmt::format("[{}]", join(items, ","));
   }
-  try {
-    return node.as_bool() ? "true" : "false";
-  } catch (const Error&) {
-    return format_exact(node.as_double());
-  }
+  return node.is_bool() ? fmt::to_string(node.as_bool()) : format_exact(node.as_double());
 }
 
 CaseId identify(const JsonNode& root) {
@@ -44,17 +41,6 @@ CaseId identify(const JsonNode& root) {
     id.params["timer"] = timer;
   }
   return id;
-}
-
-/// "TrainStep/gsm_dpgru" gives "TrainStep/gru".
-std::string twin_test(std::string test) {
-  const std::size_t layer = test.find('/') + 1;
-  for (const std::string_view prefix : {"gsm_", "dp"}) {
-    if (test.compare(layer, prefix.size(), prefix) == 0) {
-      test.erase(layer, prefix.size());
-    }
-  }
-  return test;
 }
 
 }  // namespace
@@ -82,30 +68,32 @@ Results decode_layer_bench(const JsonNode& root) {
 }
 
 void pair_layer_twins(std::vector<CaseResult>& cases) {
-  const auto key = [](const std::string& test, const CaseResult& result) {
-    return fmt::format("{} {}", case_name({test, "", result.params}), result.environment);
+  const auto layer_of = [](const CaseResult* result) {
+    return std::string_view(result->test).substr(result->test.find('/') + 1);
   };
-  const auto is_layer = [](const CaseResult& result) {
-    return result.ungated && result.binary == kProgram && result.step_ns &&
-           result.find(metric::kPeakMemory) != nullptr;
-  };
-  std::map<std::string, Twin> twins;
-  for (const CaseResult& result : cases) {
-    if (is_layer(result)) {
-      twins[key(result.test, result)] = {*result.step_ns,
-                                         result.find(metric::kPeakMemory)->current};
+  std::map<std::string, std::vector<CaseResult*>> alike;
+  for (CaseResult& result : cases) {
+    if (result.ungated && result.binary == kProgram && result.step_ns &&
+        result.find(metric::kPeakMemory) != nullptr) {
+      const std::string step = result.test.substr(0, result.test.find('/'));
+      alike[case_name({step, "", result.params}) + result.environment].push_back(&result);
     }
   }
-  for (CaseResult& result : cases) {
-    if (!is_layer(result) || result.twin || twin_test(result.test) == result.test) {
-      continue;
-    }
-    if (const auto twin = twins.find(key(twin_test(result.test), result)); twin != twins.end()) {
-      result.twin = twin->second;
-      result.metrics.push_back({.name = metric::kOverhead,
-                                .unit = Unit::kTimes,
-                                .shown_only = true,
-                                .current = *result.step_ns / twin->second.step_ns});
+  for (auto& [settings, layers] : alike) {
+    std::ranges::sort(layers, {}, [](const CaseResult* result) { return result->test.size(); });
+    for (CaseResult* const result : layers) {
+      // At the latest it finds itself.
+      const CaseResult& twin = **std::ranges::find_if(layers, [&](const CaseResult* other) {
+        return layer_of(result).ends_with(layer_of(other));
+      });
+      if (!result->twin && twin.test != result->test) {
+        result->twin = {*twin.step_ns, twin.find(metric::kPeakMemory)->current};
+        result->notes.push_back("its twin is " + twin.test);
+        result->metrics.push_back({.name = metric::kOverhead,
+                                   .unit = Unit::kTimes,
+                                   .shown_only = true,
+                                   .current = *result->step_ns / *twin.step_ns});
+      }
     }
   }
 }

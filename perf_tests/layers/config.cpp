@@ -1,5 +1,7 @@
 #include "layers/config.h"
 
+#include <perfgate/layer_bench.h>
+
 #include <algorithm>
 
 #include "layers/section_reader.h"
@@ -197,7 +199,9 @@ std::vector<SectionFormat> section_formats() {
 
 LayerConfig read_layer_config(const std::filesystem::path& file, std::string_view layer) {
   const LayerName& known = find_layer(layer);
-  const auto root = perfgate::JsonNode::read_file(file);
+  const auto json = nlohmann::json::parse(perfgate::layer_bench::read_json(file), nullptr, true,
+                                          /*ignore_comments=*/true);
+  const ConfigNode root{&json, file.string() + ": at $"};
   const auto formats = section_formats();
   std::vector<std::string> section_names(formats.size());
   std::ranges::transform(formats, section_names.begin(), &SectionFormat::name);
@@ -205,8 +209,8 @@ LayerConfig read_layer_config(const std::filesystem::path& file, std::string_vie
 
   std::optional<LayerConfig> config;
   for (const auto& format : formats) {
-    if (const auto node = root.find(format.name)) {
-      SectionReader reader(*node, format.keys);
+    if (json.contains(format.name)) {
+      SectionReader reader(root.at(format.name), format.keys);
       auto section = format.read(reader);
       if (format.name == known.section) {
         config = {std::string(known.standard), known.variant, std::move(section),

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "io/error.h"
-#include "io/text.h"
+#include "layers/config_node.h"
 
 namespace layers {
 namespace {
@@ -49,9 +48,8 @@ std::vector<std::string> layer_names() {
 const LayerName& find_layer(std::string_view name) {
   const auto* layer = std::ranges::find(kLayers, name, &LayerName::name);
   if (layer == kLayers.end()) {
-    throw perfgate::Error(fmt::format("unknown layer \"{}\"; expected one of {}",
-                                      perfgate::one_line(name),
-                                      perfgate::join(layer_names(), ", ")));
+    throw std::runtime_error(fmt::format("unknown layer {}; expected one of {}",
+                                         ConfigNode::quoted(name), fmt::join(layer_names(), ", ")));
   }
   return *layer;
 }

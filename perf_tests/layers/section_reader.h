@@ -1,6 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -9,9 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "io/json_reader.h"
-#include "io/text.h"
 #include "layers/config.h"
+#include "layers/config_node.h"
 
 namespace layers {
 
@@ -22,25 +24,24 @@ class SectionReader {
   /// Keeps the product of two sizes within 64 bits.
   static constexpr std::int64_t kMaxSize = std::numeric_limits<std::int32_t>::max();
 
-  SectionReader(perfgate::JsonNode section, const std::vector<std::string>& valid_keys)
+  SectionReader(ConfigNode section, const std::vector<std::string>& valid_keys)
       : section_(std::move(section)) {
     section_.allow_only(valid_keys);
   }
 
   /// A null counts as absent, as Python's None does.
   [[nodiscard]] bool has(const std::string& key) const {
-    const auto node = section_.find(key);
-    return node && !node->is_null();
+    return section_.value->contains(key) && !section_.value->at(key).is_null();
   }
 
   [[nodiscard]] bool has_string(const std::string& key) const {
-    return has(key) && section_.at(key).is_string();
+    return has(key) && section_.at(key).value->is_string();
   }
 
   /// Fails at `key` unless `holds`.
   void require(bool holds, const std::string& key, const std::string& expected) const {
     if (!holds) {
-      section_.at(key).fail_expecting(expected);
+      section_.at(key).require(false, expected);
     }
   }
 
@@ -55,11 +56,11 @@ class SectionReader {
   }
 
   bool flag(const std::string& key, bool fallback) {
-    return has(key) ? note(key, section_.at(key).as_bool()) : fallback;
+    return read(key, &nlohmann::json::is_boolean, "true or false", fallback);
   }
 
   double non_negative(const std::string& key, double fallback) {
-    const double value = has(key) ? note(key, section_.at(key).as_double()) : fallback;
+    const double value = read(key, &nlohmann::json::is_number, "a number", fallback);
     require(value >= 0, key, "a number of at least 0");
     return value;
   }
@@ -72,9 +73,9 @@ class SectionReader {
 
   /// The first choice is the fallback.
   std::string choice(const std::string& key, const std::vector<std::string>& choices) {
-    auto value = has(key) ? note(key, section_.at(key).as_string()) : choices.front();
+    auto value = read(key, &nlohmann::json::is_string, "a string", choices.front());
     require(std::ranges::find(choices, value) != choices.end(), key,
-            "one of " + perfgate::join(choices, ", "));
+            fmt::format("one of {}", fmt::join(choices, ", ")));
     return value;
   }
 
@@ -83,14 +84,14 @@ class SectionReader {
     for (const auto& item : section_.at(key).items()) {
       sizes.push_back(in_range(item, least, kMaxSize));
     }
-    note(key, std::string("[").append(perfgate::join(sizes, ",")).append("]"));
+    note(key, fmt::format("[{}]", fmt::join(sizes, ",")));
     return sizes;
   }
 
   /// One integer for all the axes, or a list with one for each.
   Shape per_axis(const std::string& key, std::size_t axes, std::int64_t least) {
-    auto sizes = section_.at(key).is_array() ? shape(key, least)
-                                             : Shape(axes, integer(key, least, kMaxSize));
+    auto sizes = section_.at(key).value->is_array() ? shape(key, least)
+                                                    : Shape(axes, integer(key, least, kMaxSize));
     require(sizes.size() == axes, key, "an integer or a list of " + std::to_string(axes));
     return sizes;
   }
@@ -98,19 +99,31 @@ class SectionReader {
   [[nodiscard]] Settings settings() const { return {settings_.begin(), settings_.end()}; }
 
  private:
-  static std::int64_t in_range(const perfgate::JsonNode& node, std::int64_t least,
-                               std::int64_t most) {
-    const auto value = node.as_int();
-    if (value < least || value > most) {
-      node.fail_expecting("an integer from " + to_text(least) + " to " + to_text(most));
+  /// 1e3 and 1000.0 count as 1000.
+  static std::int64_t in_range(const ConfigNode& node, std::int64_t least, std::int64_t most) {
+    const double value = node.value->is_number() ? node.value->get<double>() : NAN;
+    node.require(value == std::trunc(value) && value >= static_cast<double>(least) &&
+                     value <= static_cast<double>(most),
+                 fmt::format("an integer from {} to {}", least, most));
+    return static_cast<std::int64_t>(value);
+  }
+
+  template <class Value>
+  Value read(const std::string& key, auto has_type, const char* type, const Value& fallback) {
+    if (!has(key)) {
+      return fallback;
     }
-    return value;
+    const nlohmann::json& value = section_.value->at(key);
+    require((value.*has_type)(), key, type);
+    return note(key, value.get<Value>());
   }
 
   template <class Value>
   static std::string to_text(const Value& value) {
     if constexpr (std::is_floating_point_v<Value>) {
-      return perfgate::format_exact(value);
+      // The shortest text that reads back alike. The names of baselines depend on it.
+      std::array<char, 32> text{};
+      return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
     } else {
       return fmt::to_string(value);
     }
@@ -122,7 +135,7 @@ class SectionReader {
     return value;
   }
 
-  perfgate::JsonNode section_;
+  ConfigNode section_;
   std::map<std::string, std::string> settings_;
 };
 

@@ -136,6 +136,20 @@ TEST(Progress, EstimatesTheTimeLeftFromWhatWasMeasured) {
   EXPECT_EQ(terminal.str(), "[3/3] last, about 2 min left");
 }
 
+TEST(Progress, ALongTaskShowsItsPartsInALogEveryFewSeconds) {
+  double now = 100;
+  std::ostringstream log;
+  Progress progress(log, false, {1}, [&] { return now; });
+  progress.begin("long");
+  for (int done = 1; done <= 12; ++done) {
+    now += 1;
+    progress.show_part("call", done, 20);
+  }
+  EXPECT_EQ(log.str(),
+            "[1/1] long\n[1/1] long, call 5 of 20, about 15 s left\n"
+            "[1/1] long, call 10 of 20, about 10 s left\n");
+}
+
 TEST(Progress, ALogGetsPlainLinesAndATerminalOneThatDoesNotWrap) {
   const std::string title(100, 'x');
   const auto show = [&](bool terminal) {

@@ -141,6 +141,28 @@ TEST(LayerBenchInput, ADpLayerIsPairedWithItsTwinAtTheSameBatchSize) {
   EXPECT_EQ(layer.twin.value().peak_bytes, 100);
 }
 
+TEST(LayerBenchInput, TheTwinOfAnyLayerIsTheShortestNameThatItsOwnEndsWith) {
+  const Runs runs = gather_runs({read_text(layer_file("fused_my_norm", 8, 0.008, 1)),
+                                 read_text(layer_file("my_norm", 8, 0.004, 1)),
+                                 read_text(layer_file("norm", 8, 0.002, 1))});
+  const auto& cases = runs.at(0).cases;
+  const CaseResult& layer = *std::ranges::find(cases, "TrainStep/fused_my_norm", &CaseResult::test);
+  EXPECT_DOUBLE_EQ(layer.find(metric::kOverhead)->current, 4);
+  EXPECT_EQ(layer.notes.back(), "its twin is TrainStep/norm");
+}
+
+TEST(ReplayInput, EachRowIsACaseAndWhatWasLeftOutIsSkipped) {
+  const Results results = read_text(R"({"schema_version": 1, "trace_schema": "1.0.1",
+    "device": "cpu", "torch": "2.13.0", "threads": 1,
+    "times": [{"operator": "aten::relu", "inputs": ["float[4]"], "calls": 2, "total_ns": 5200.0}],
+    "left_out": [{"operator": "fused", "reason": "a Triton kernel", "nodes": [17]}]})")
+                              .results;
+  EXPECT_EQ(listing(results.cases), "aten::relu (float[4]) no-baseline, fused (left out) skipped");
+  EXPECT_EQ(results.cases.at(0).find(metric::kTime)->current, 5200);
+  EXPECT_EQ(results.cases.at(1).message, "a Triton kernel");
+  EXPECT_EQ(exit_code(results.cases), kExitPassed);
+}
+
 constexpr const char* kOpsStart =
     R"({"schema_version":1,"run_options":{"device":"cpu"},"start_time":"2030-01-01T00:00:00",)"
     R"("sys_info":{"perfgate_version":"0.1.0","pytorch_version":"2.13.0","cpu_model":"Chip",)"

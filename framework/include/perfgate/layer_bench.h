@@ -33,6 +33,7 @@ struct Experiment {
 };
 
 struct Layers {
+  /// In reports, a layer's twin is the one whose name its own ends with.
   std::vector<std::string> names;
   /// The name of that layer's form with per-sample gradients.
   std::function<std::string(const std::string& layer)> with_grad_samples;
@@ -41,6 +42,10 @@ struct Layers {
                            std::int64_t batch_size, bool forward_only)>
       plan;
 };
+
+/// A config file's text, as UTF-8 that is valid JSON but for comments, and within perfgate's
+/// limits. Throws std::runtime_error, which names the file, the place and the cause.
+std::string read_json(const std::string& file);
 
 /// Does all that `layer_bench` does, and gives the exit code.
 int run_command_line(int argc, char** argv, const Layers& layers);

@@ -1,7 +1,7 @@
 // Time and memory over the twin's, against batch size: one line for each layer.
 
-// Places a case that has a twin and a batch size. "Nightly/Layer.TrainStep/gsm_conv_batch64" is on
-// the line "gsm_conv" of the chart "Nightly/Layer.TrainStep".
+// Places a case that has a twin and a batch size. "Nightly/Layer.TrainStep/my_conv_batch64" is on
+// the line "my_conv" of the chart "Nightly/Layer.TrainStep".
 function overheadPoint(result) {
   const { batch, batch_size: batchSize, ...others } = result.params ?? {};
   const size = Number(batch ?? batchSize);

@@ -90,11 +90,11 @@ std::optional<Options> parse_options(int argc, char** argv, const Layers& layers
   options.layers = layers.names;
   options.config_file = installed_config_file();
   std::vector<std::string> modes{"baseline"};
-  CLI::App app("Time and memory of torch::nn and dpnn layers, with no gate", "layer_bench");
+  CLI::App app("Time and memory of layers, with no gate", "layer_bench");
   app.set_version_flag("--version", "perfgate " PERFGATE_VERSION);
   app.footer(
       "Examples:\n"
-      "  layer_bench --layers gru gsm_dpgru --batch_sizes 16 64 --num_runs 5\n"
+      "  layer_bench --grad_sample_modes baseline hooks --batch_sizes 16 64 --num_runs 5\n"
       "  layer_bench -c config.json --cont\n\n"
       "Exit codes: 0 all ran or were skipped, 1 some failed, 2 bad input");
   define_flags(app, options, modes);

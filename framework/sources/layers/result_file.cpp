@@ -1,14 +1,12 @@
 #include "sources/layers/result_file.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "io/codec.h"
 #include "io/files.h"
+#include "store/outputs.h"
 
 namespace perfgate::layer_bench {
 namespace {
@@ -38,32 +36,27 @@ Json describe(const Case& experiment, const Options& options, const Platform& pl
           {"threads", options.threads}};
 }
 
-/// Whatever the order of an object's keys. The recursion is only as deep as `expected`.
-bool same(const Json& expected, const Json& found) {
-  if (!expected.is_object() || !found.is_object()) {
-    return expected == found;
+/// The file, unless it is absent or damaged. Its objects compare whatever the order of their keys.
+std::optional<nlohmann::json> read_stored(const std::filesystem::path& path) {
+  try {
+    return nlohmann::json::parse(read_json(path), nullptr, true, /*ignore_comments=*/true);
+  } catch (const Error&) {
+    return std::nullopt;
   }
-  const auto members = expected.items();
-  return expected.size() == found.size() &&
-         std::all_of(members.begin(), members.end(), [&](const auto& member) {
-           return same(member.value(), found.at(member.key()));
-         });
+}
+
+bool has_all_of(const nlohmann::json& stored, const Json& members) {
+  nlohmann::json updated = stored;
+  updated.update(nlohmann::json(members));
+  return updated == stored;
 }
 
 }  // namespace
 
-void prepare_root(const std::filesystem::path& root) {
-  std::error_code error;
-  std::filesystem::create_directories(root, error);
-  if (error) {
-    throw Error(
-        fmt::format("--root \"{}\": cannot make the folder: {}", root.string(), error.message()));
-  }
-  std::string probe = root / ".layer_bench-XXXXXX";
-  if (!Descriptor(mkstemp(probe.data()))) {
-    throw_errno(fmt::format("--root \"{}\": cannot write", root.string()));
-  }
-  unlink(probe.c_str());
+std::string read_json(const std::string& file) {
+  std::string text = to_utf8(read_file(file, kMaxJsonBytes), file);
+  JsonNode::parse(text, file);
+  return text;
 }
 
 ResultFiles::ResultFiles(Options options, Platform platform)
@@ -79,33 +72,36 @@ std::filesystem::path ResultFiles::path_of(const Case& experiment) const {
                      suffix.empty() || suffix.starts_with('_') ? "" : "_", suffix);
 }
 
+void ResultFiles::require_replaceable(const Case& experiment) const {
+  const std::filesystem::path path = path_of(experiment);
+  require_output(path, path, "results of this layer_bench", starts_with_key(path, "num_repeats"));
+}
+
 bool ResultFiles::complete(const Case& experiment) const {
+  const auto stored = read_stored(path_of(experiment));
   try {
-    const std::string text = read_file(path_of(experiment), kMaxJsonBytes);
-    // This reader goes first, because it refuses what is nested too deeply to copy or compare.
-    const auto runs = JsonNode::parse(text, "").at("results").items();
-    const bool whole = std::ranges::all_of(runs, [](const JsonNode& run) {
-      return run.at("runtime").as_double() > 0 &&
-             run.at("memory_stats").at("max_memory").as_int() >= 0;
-    });
-    Json stored = Json::parse(text);
-    for (const char* key : {"environment", "settings", "results"}) {
-      stored.erase(key);
-    }
-    return whole && std::ssize(runs) == options_.num_runs &&
-           same(describe(experiment, options_, platform_), stored);
-  } catch (const std::exception&) {
+    return stored && has_all_of(*stored, describe(experiment, options_, platform_)) &&
+           std::ranges::count_if(stored->at("results"), [](const nlohmann::json& run) {
+             return run.at("runtime").get<double>() > 0 &&
+                    run.at("memory_stats").at("max_memory").get<double>() >= 0;
+           }) == options_.num_runs;
+  } catch (const nlohmann::json::exception&) {
     return false;
   }
 }
 
 void ResultFiles::write(const Case& experiment, const Runs& runs) const {
+  const std::filesystem::path path = path_of(experiment);
   Json file = describe(experiment, options_, platform_);
   file.update(Json::parse(encode(platform_).to_line()));
+  // Opacus's names do not tell apart threads, devices, timers or shapes.
+  if (const auto stored = read_stored(path); stored && !has_all_of(*stored, file)) {
+    set_aside(path);
+  }
   for (const double runtime : runs.runtimes) {
     file["results"].push_back({{"runtime", runtime}, {"memory_stats", runs.memory_stats}});
   }
-  write_file_atomically(path_of(experiment), file.dump(2) + "\n");
+  write_file_atomically(path, file.dump(2) + "\n");
 }
 
 }  // namespace perfgate::layer_bench

@@ -119,17 +119,17 @@ int run(const Options& options, const Layers& layers) {
   const ResultFiles files(options, in_child<Platform>(options, [&](Channel& /*channel*/) {
                             return describe_platform(options);
                           }));
-  if (!options.no_save) {
-    prepare_root(options.root);
-  }
   const auto stored = std::erase_if(experiments, [&](const Case& experiment) {
     return options.cont && files.complete(experiment);
   });
 
-  std::vector<double> work(experiments.size());
-  std::ranges::transform(experiments, work.begin(), [](const Case& experiment) {
-    return static_cast<double>(experiment.batch_size);
-  });
+  std::vector<double> work;
+  for (const Case& experiment : experiments) {
+    if (!options.no_save) {
+      files.require_replaceable(experiment);
+    }
+    work.push_back(static_cast<double>(experiment.batch_size));
+  }
   Progress progress(work);
   std::map<Outcome::Kind, int> counts;
   for (const auto& experiment : experiments) {

@@ -7,45 +7,33 @@
 #include <map>
 #include <set>
 
-#include "io/codec.h"
+#include "io/error.h"
+#include "io/text.h"
 #include "libtorch/dtypes.h"
+#include "sources/ops/config/describe.h"
 #include "sources/traces/contents.h"
 
 namespace perfgate::replay {
 namespace {
 
+using ops::Value;
+using Kind = Value::Kind;
+
 /// Longer lists of offsets or lengths would swamp the file, and are left as zeros.
 constexpr std::size_t kMaxWrittenValues = 4096;
-
-JsonValue typed(const std::string& type, const std::optional<JsonValue>& value = std::nullopt) {
-  JsonValue object = JsonValue::object();
-  object.set("type", JsonValue(type));
-  if (value) {
-    object.set("value", *value);
-  }
-  return object;
-}
-
-JsonValue list_of(const JsonValue& item) {
-  JsonValue list = JsonValue::array();
-  list.append(item);
-  return list;
-}
+constexpr const char* kArgsKey = "\"args\"";
 
 /// `kind` is an Argument's, in the singular.
-JsonValue scalar(std::string_view kind, const std::string& text) {
-  if (kind == "bool") {
-    return typed("bool", JsonValue(text == "1"));
-  }
+Value scalar(std::string_view kind, const std::string& text) {
   if (const auto whole = parse_number<std::int64_t>(text); whole && kind != "float") {
-    return typed("int", JsonValue(*whole));
+    return {.kind = kind == "bool" ? Kind::kBool : Kind::kInt, .integer = *whole};
   }
   const double number = parse_number<double>(text).value_or(0);
-  return typed("float", std::isfinite(number) ? JsonValue(number)
-                                              : JsonValue(std::isnan(number) ? "nan" : text));
+  return {.kind = Kind::kFloat,
+          .real = std::isnan(number) ? NAN : number};  // A config has no "-nan".
 }
 
-JsonValue tensor(const TensorType& type, const Input& contents) {
+Value tensor(const TensorType& type, const Input& contents) {
   if (type.number) {
     return scalar(type.dtype == "long" ? "int" : "float", fmt::to_string(contents.values.front()));
   }
@@ -53,41 +41,38 @@ JsonValue tensor(const TensorType& type, const Input& contents) {
   if (dtype == nullptr) {
     throw Error("a config has no dtype " + type.dtype);
   }
-  JsonValue object = typed("tensor");
-  object.set("dtype", JsonValue(std::string(dtype)));
-  object.set("shape", encode(type.sizes));
+  Value value{.kind = Kind::kTensor,
+              .dtype = dtype,
+              .shape = type.sizes,
+              .device = type.on_host ? "cpu" : "",
+              .requires_grad = false};
   if (type.strides != contiguous_strides(type.sizes)) {
-    object.set("strides", encode(type.strides));
+    value.strides = type.strides;
   }
-  const auto whole = [](const std::vector<double>& numbers) {
-    return encode(std::vector<std::int64_t>(numbers.begin(), numbers.end()));
-  };
   if (const std::size_t listed = contents.values.size();
       listed > 0 && listed <= kMaxWrittenValues && static_cast<double>(listed) == type.extent()) {
-    object.set("value", whole(contents.values));
+    for (const double element : contents.values) {
+      value.items.push_back({.kind = Kind::kInt, .integer = static_cast<std::int64_t>(element)});
+    }
   } else if (is_integer(type)) {
-    object.set("value_range", whole({contents.low, contents.high}));
+    value.range = {contents.low, contents.high};
   }
-  if (type.on_host) {
-    object.set("device", JsonValue(std::string("cpu")));
-  }
-  object.set("requires_grad", JsonValue(false));
-  return object;
+  return value;
 }
 
 /// `perfgate ops` puts what has no device on the one that it was asked to run on.
-JsonValue device(const Trace& trace, const Call& call, const c10::Argument& parameter,
-                 const std::string& name) {
+Value device(const Trace& trace, const Call& call, const c10::Argument& parameter,
+             const std::string& name) {
   const bool transfer = std::ranges::any_of(
       call.inputs(), [&](std::int64_t tensor) { return trace.tensors[tensor].on_host; });
   if (name != "cpu" && parameter.type()->str().ends_with('?') && !transfer) {
-    return typed("none");
+    return {};
   }
-  return typed("device", JsonValue(name == "host" ? std::string("cpu") : name));
+  return {.kind = Kind::kDevice, .text = name == "host" ? "cpu" : name};
 }
 
 /// Throws an Error if a config cannot express them.
-JsonValue arguments(const Plan& plan, std::size_t call_index) {
+ops::Spec arguments(const Plan& plan, std::size_t call_index) {
   const Call& call = plan.trace.calls[call_index];
   auto parameter = find_operator(call.op).schema->arguments().begin();
   auto contents = plan.call_contents[call_index].begin();
@@ -99,35 +84,42 @@ JsonValue arguments(const Plan& plan, std::size_t call_index) {
     if (index == kNoTensor && !parameter->type()->str().starts_with("Tensor?")) {
       throw Error("a config cannot give an undefined tensor for " + parameter->name());
     }
-    return index == kNoTensor ? typed("none") : tensor(plan.trace.tensors[index], *contents++);
+    return index == kNoTensor ? Value() : tensor(plan.trace.tensors[index], *contents++);
   };
-  JsonValue values = JsonValue::array();
+  ops::Spec spec;
   for (const auto& [kind, text] : call.args) {
-    if (kind == "none") {
-      values.append(typed(kind));
-    } else if (kind == "str") {
-      values.append(typed(kind, JsonValue(text)));
+    Value& value = spec.args.emplace_back();
+    if (kind == "str") {
+      value = {.kind = Kind::kString, .text = text};
     } else if (kind == "device") {
-      values.append(device(plan.trace, call, *parameter, text));
+      value = device(plan.trace, call, *parameter, text);
     } else if (kind.ends_with('s')) {
-      JsonValue items = JsonValue::array();
+      value.kind = Kind::kList;
       for (const std::string_view piece : split(text, ',')) {
-        items.append(item(kind.substr(0, kind.size() - 1), std::string(piece)));
+        value.items.push_back(item(kind.substr(0, kind.size() - 1), std::string(piece)));
       }
-      values.append(typed("genericlist", items));
-    } else {
-      values.append(item(kind, text));
+    } else if (kind != "none") {
+      value = item(kind, text);
     }
     ++parameter;
   }
-  return values;
+  return spec;
+}
+
+/// Gives the first input a name that holds a hash of the rest. PARAM's format has no other place
+/// for one.
+std::string with_checksum(std::string text) {
+  if (const std::size_t first = text.find(kArgsKey); first != std::string::npos) {
+    text.insert(first, fmt::format(R"("name":"perfgate replay {}",)", stable_hash(text)));
+  }
+  return text;
 }
 
 }  // namespace
 
 Config make_config(Plan& plan) {
-  std::map<std::string, JsonValue> inputs;
-  std::set<std::pair<std::string, std::string>> seen;
+  std::map<std::string, std::vector<std::string>> inputs;
+  std::set<std::string> seen;
   std::map<std::int64_t, std::string> problems;
   for (std::int64_t index = 0; index < std::ssize(plan.trace.calls); ++index) {
     const Call& call = plan.trace.calls[index];
@@ -135,10 +127,9 @@ Config make_config(Plan& plan) {
       continue;
     }
     try {
-      JsonValue input = JsonValue::object();
-      input.set("args", arguments(plan, index));
-      if (seen.emplace(call.op, input.to_line()).second) {
-        inputs.try_emplace(call.op, JsonValue::array()).first->second.append(input);
+      const std::string input = ops::to_json(arguments(plan, index));
+      if (seen.insert(call.op + input).second) {
+        inputs[call.op].push_back(input);
       }
     } catch (const Error& error) {
       problems[index] = error.what();
@@ -149,16 +140,21 @@ Config make_config(Plan& plan) {
       plan.operators[step].problem = found->second;
     }
   }
-  JsonValue root = JsonValue::object();
+  std::vector<std::string> entries;
+  entries.reserve(inputs.size());
   for (const auto& [op, cases] : inputs) {
-    JsonValue entry = JsonValue::object();
-    entry.set("build", JsonValue::array());
-    entry.set("input", cases);
-    JsonValue section = JsonValue::object();
-    section.set("config", list_of(entry));
-    root.set(op, section);
+    entries.push_back(
+        fmt::format("  \"{}\": {{\"config\": [{{\"build\": [], \"input\": [\n    {}\n  ]}}]}}", op,
+                    join(cases, ",\n    ")));
   }
-  return {root.to_document(), std::ssize(seen)};
+  return {with_checksum(fmt::format("{{\n{}\n}}\n", join(entries, ",\n"))), std::ssize(seen)};
+}
+
+bool is_made_config(const std::string& text) {
+  const std::size_t start = text.find("\"name\"");
+  const std::size_t end = text.find(kArgsKey, start);
+  return end != std::string::npos &&
+         with_checksum(std::string(text).erase(start, end - start)) == text;
 }
 
 }  // namespace perfgate::replay

@@ -16,4 +16,7 @@ struct Config {
 /// that a config cannot express gets its `problem` set.
 Config make_config(Plan& plan);
 
+/// Whether make_config() gave just this text. One that was edited since is somebody's work.
+bool is_made_config(const std::string& text);
+
 }  // namespace perfgate::replay

@@ -1,22 +1,25 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <iostream>
 
-#include "gate/settings.h"
 #include "io/codec.h"
 #include "io/command_words.h"
 #include "io/files.h"
+#include "io/progress.h"
+#include "io/system.h"
 #include "libtorch/exceptions.h"
 #include "libtorch/runtime.h"
 #include "measure/host.h"
 #include "measure/host_memory.h"
 #include "model/result.h"
+#include "sources/traces/archive.h"
 #include "sources/traces/config.h"
 #include "sources/traces/crashes.h"
-#include "sources/traces/reader.h"
 #include "sources/traces/report.h"
 #include "sources/traces/timing.h"
-#include "sources/traces/trace_file.h"
+#include "store/outputs.h"
 
 namespace perfgate::replay {
 namespace {
@@ -26,6 +29,7 @@ constexpr std::int64_t kScratchBytes = std::int64_t{4} << 30;
 
 struct Request {
   std::string trace;
+  std::string member;
   std::string device = "cpu";
   PassCounts passes;
   int threads = 1;
@@ -43,7 +47,9 @@ void define_flags(CLI::App& app, Request& request) {
       "  perfgate replay step.json --to-config ops.json\n\n"
       "Exit codes: 0 done, 2 error or nothing replayed, 3 some left out under --strict");
   app.option_defaults()->always_capture_default();
-  app.add_option("TRACE", request.trace, "An execution trace, plain or gzipped")->required();
+  app.add_option("TRACE", request.trace, "An execution trace or a tar archive, plain or gzipped")
+      ->required();
+  app.add_option("--member", request.member, "Which of an archive's traces")->type_name("NAME");
   app.add_flag("--strict", request.strict, "Fail if any operator is left out");
   CLI::Option* const config =
       app.add_option("--to-config", request.config,
@@ -66,9 +72,17 @@ void define_flags(CLI::App& app, Request& request) {
   }
 }
 
-void write_report(const Request& request, const Report& report) {
+void check_outputs(const Request& request) {
   if (!request.json.empty()) {
-    write_file_atomically(request.json, encode(report).to_document());
+    require_output("--json " + request.json, request.json, "results of this `perfgate replay`",
+                   starts_with_key(request.json, "trace_schema"));
+  }
+  if (!request.config.empty()) {
+    std::error_code not_a_file;
+    const bool own = std::filesystem::file_size(request.config, not_a_file) <= kMaxJsonBytes &&
+                     is_made_config(read_file(request.config, kMaxJsonBytes));
+    require_output("--to-config " + request.config, request.config,
+                   "an unedited config from `perfgate replay`", own);
   }
 }
 
@@ -85,6 +99,7 @@ int exit_code_of(const std::function<int()>& action) {
   try {
     return action();
   } catch (const std::exception&) {
+    std::cerr << (is_terminal(STDERR_FILENO) ? "\r\033[K" : "");  // Progress may be shown there.
     std::cerr << "perfgate: error: " << current_exception_text() << '\n';
     return kExitError;
   }
@@ -108,7 +123,7 @@ int convert(const Request& request, Plan& plan) {
   return code;
 }
 
-int replay(const Request& request, const std::string& schema, Plan& plan,
+int replay(const Request& request, const std::string& schema, Plan& plan, Progress& progress,
            std::atomic<std::int64_t>& running) {
   apply_allocator_policy();
   const c10::Device torch_device = select_device(request.device);
@@ -122,10 +137,18 @@ int replay(const Request& request, const std::string& schema, Plan& plan,
                          kScratchBytes + 4 * static_cast<std::int64_t>(plan.peak_bytes)));
   }
   SystemClock clock;
+  const OnStep on_step = [&](std::int64_t step, std::int64_t passes) {
+    running = step;
+    if (const std::int64_t steps = std::ssize(plan.operators); step != kNoStep) {
+      progress.show_part("call", passes * steps + step,
+                         (request.passes.warmup + request.passes.iterations) * steps);
+    }
+  };
   const std::vector<double> call_ns = about_trace(request, [&] {
     const auto replayer = make_step_replayer(plan.trace, torch_device);
-    return time_calls(plan, *replayer, *device, clock, request.passes, running);
+    return time_calls(plan, *replayer, *device, clock, request.passes, on_step);
   });
+  progress.end(true);
   Report report = summarise(plan, call_ns);
   report.trace_schema = schema;
   report.device = torch_device.str();
@@ -133,24 +156,24 @@ int replay(const Request& request, const std::string& schema, Plan& plan,
   report.threads = request.threads;
   report.warmup = request.passes.warmup;
   report.iterations = request.passes.iterations;
-  write_report(request, report);
+  if (!request.json.empty() && report.replayed > 0) {
+    write_file_atomically(request.json, encode(report).to_document());
+  }
   std::cout << describe_report(report);
   return exit_code(request, plan);
 }
 
 int run(const Request& request) {
-  for (const std::string& output : {request.json, request.config}) {
-    if (std::error_code absent; std::filesystem::equivalent(output, request.trace, absent)) {
-      throw Error(output + " is the trace itself, and would be overwritten");
-    }
-  }
+  check_outputs(request);
+  Progress progress(request.config.empty() ? std::vector<double>{0, 1} : std::vector<double>{0});
+  progress.begin("Reading " + request.trace);
   std::string schema;
   Plan plan = about_trace(request, [&] {
-    TraceFile file(request.trace);
-    ExecutionTrace trace = read_execution_trace(file);
+    ExecutionTrace trace = open_trace(request.trace, request.member);
     schema = trace.schema;
     return make_plan(find_outermost(std::move(trace.nodes)));
   });
+  progress.end(false);
   if (plan.operators.empty()) {
     throw Error(request.trace + ": has no operator; was the observer started?");
   }
@@ -163,11 +186,9 @@ int run(const Request& request) {
         fmt::format("{}: its tensors take {}, over the limit of {} (half this machine's memory)",
                     request.trace, format_bytes(plan.peak_bytes), format_bytes(limit)));
   }
-  if (!std::filesystem::is_other(std::filesystem::status(request.json))) {
-    write_report(request, {});  // Fails before the measuring, and leaves no stale results.
-  }
+  progress.begin(fmt::format("Replaying {} operators", plan.operators.size()));
   const auto work = [&](std::atomic<std::int64_t>& running) {
-    return exit_code_of([&] { return replay(request, schema, plan, running); });
+    return exit_code_of([&] { return replay(request, schema, plan, progress, running); });
   };
   return about_trace(request,
                      [&] { return run_surviving_crashes(plan, request.timeout_seconds, work); });

@@ -37,13 +37,13 @@ double time_step(std::size_t index, StepReplayer& replayer, Device& device, Cloc
 
 /// Empty if the replay had to change, which spoils the pass's times.
 std::vector<double> time_pass(Plan& plan, StepReplayer& replayer, Device& device, Clock& clock,
-                              std::atomic<std::int64_t>& running) {
+                              const OnStep& on_step, std::int64_t passes_done) {
   bool changed = false;
   replayer.restore_inputs();
   device.synchronize();
   std::vector<double> times_ns(plan.trace.calls.size());
   for (std::size_t index = 0; index < plan.operators.size(); ++index) {
-    running = static_cast<std::int64_t>(index);
+    on_step(static_cast<std::int64_t>(index), passes_done);
     const Step& step = plan.trace.steps[index];
     std::string& problem = plan.operators[index].problem;
     if (problem.empty()) {
@@ -62,17 +62,18 @@ std::vector<double> time_pass(Plan& plan, StepReplayer& replayer, Device& device
     }
     replayer.finish(index);
   }
-  running = kNoStep;
+  on_step(kNoStep, passes_done);
   return changed ? std::vector<double>() : times_ns;
 }
 
 }  // namespace
 
 std::vector<double> time_calls(Plan& plan, StepReplayer& replayer, Device& device, Clock& clock,
-                               const PassCounts& passes, std::atomic<std::int64_t>& running) {
+                               const PassCounts& passes, const OnStep& on_step) {
   std::vector<std::vector<double>> samples_ns(plan.trace.calls.size());
   for (std::int64_t pass = -passes.warmup; pass < passes.iterations;) {
-    const std::vector<double> times_ns = time_pass(plan, replayer, device, clock, running);
+    const std::vector<double> times_ns =
+        time_pass(plan, replayer, device, clock, on_step, passes.warmup + pass);
     if (times_ns.size() != samples_ns.size()) {
       samples_ns.assign(samples_ns.size(), {});
       pass = std::min<std::int64_t>(pass + 1, 0);  // It was as good as any for warming up.

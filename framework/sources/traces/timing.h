@@ -1,7 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "libtorch/replayer.h"
@@ -18,10 +18,13 @@ struct PassCounts {
   std::int64_t iterations = 10;
 };
 
+/// Told of each step before it runs, and of kNoStep after each pass, with the passes that are done.
+using OnStep = std::function<void(std::int64_t step, std::int64_t passes)>;
+
 /// Gives, for each of the trace's calls, the nanoseconds that its steps take together in a typical
 /// pass. A step that throws gets its `problem` set, and made-up results; the passes then start
-/// again without it. `running` holds the step under way, or kNoStep.
+/// again without it.
 std::vector<double> time_calls(Plan& plan, StepReplayer& replayer, Device& device, Clock& clock,
-                               const PassCounts& passes, std::atomic<std::int64_t>& running);
+                               const PassCounts& passes, const OnStep& on_step);
 
 }  // namespace perfgate::replay

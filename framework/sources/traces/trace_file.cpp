@@ -16,6 +16,9 @@ TraceFile::TraceFile(const std::filesystem::path& path, std::int64_t limit_bytes
   }
   // Unpacking is many times quicker than parsing, so damage and excess are looked for first.
   if (std::filesystem::is_regular_file(path)) {
+    constexpr std::size_t kTarMagicOffset = 257;
+    archive_ = read_block() > 0 && std::string_view(&block_[kTarMagicOffset], 5) == "ustar" &&
+               block_[kTarMagicOffset - 1] == '\0';
     while (read_block() > 0) {
     }
     gzrewind(file_.get());
@@ -24,7 +27,18 @@ TraceFile::TraceFile(const std::filesystem::path& path, std::int64_t limit_bytes
 }
 
 TraceFile::int_type TraceFile::underflow() {
+  const bool first = bytes_read_ == 0;
   const int count = read_block();
+  const std::string_view text(block_.data(), count);
+  if (first && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))) {
+    throw Error("is UTF-16; a trace must be UTF-8, as PyTorch writes it");
+  }
+  if (first && text.find('\0') != std::string_view::npos) {
+    throw Error("is not text; give JSON or a tar file (not a pipe), either plain or gzipped");
+  }
+  if (const std::string leftover = describe_git_leftover(text); !leftover.empty()) {
+    throw Error(first ? "holds " + leftover : "holds an unresolved merge conflict");
+  }
   setg(block_.data(), block_.data(), block_.data() + count);
   return count == 0 ? traits_type::eof() : traits_type::to_int_type(block_.front());
 }
@@ -39,13 +53,6 @@ int TraceFile::read_block() {
   if (status != Z_OK) {
     throw Error(status == Z_BUF_ERROR ? "is truncated: its gzip data ends early"
                                       : "is corrupt: its gzip data is damaged");
-  }
-  const std::string_view text(block_.data(), count);
-  if (bytes_read_ == 0 && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))) {
-    throw Error("is UTF-16; a trace must be UTF-8, as PyTorch writes it");
-  }
-  if (const std::string leftover = describe_git_leftover(text); !leftover.empty()) {
-    throw Error(bytes_read_ == 0 ? "holds " + leftover : "holds an unresolved merge conflict");
   }
   bytes_read_ += count;
   if (bytes_read_ > limit_bytes_) {

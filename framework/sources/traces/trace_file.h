@@ -18,6 +18,9 @@ class TraceFile : public std::streambuf {
  public:
   explicit TraceFile(const std::filesystem::path& path, std::int64_t limit_bytes = kMaxTraceBytes);
 
+  /// Whether the text is a tar archive, and in a file that can be read again.
+  [[nodiscard]] bool is_archive() const { return archive_; }
+
  protected:
   int_type underflow() override;
 
@@ -28,6 +31,7 @@ class TraceFile : public std::streambuf {
   std::int64_t limit_bytes_;
   std::int64_t bytes_read_ = 0;
   std::vector<char> block_;
+  bool archive_ = false;
 };
 
 }  // namespace perfgate::replay

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "configs.h"
+#include "measure/host_memory.h"
 #include "sources/ops/config/catalogue.h"
 #include "sources/ops/config/describe.h"
-#include "sources/ops/engine/memory_limit.h"
 #include "sources/ops/program/nsight.h"
 #include "support/expect.h"
 

@@ -94,13 +94,61 @@ TEST_F(OpsProgram, RefusalsComeFirstAndLoseNothing) {
   write("config.json", three);
   write("benchmark_result.json", "earlier");
   write("huge.json", config(entry("torch.neg", args(x) + "," + args(tensor("9999999,9999999")))));
-  EXPECT_TRUE(ops({"-c", "config.json", "-o", "./config"}).says("would be overwritten"));
+  EXPECT_TRUE(ops({"-c", "config.json", "-o", "./config"}).says("would be lost"));
   EXPECT_TRUE(ops({"-c", "huge.json"}).says("huge.json: at $.torch.neg.config[0].input[1]"));
   const Outcome no_tool = ops({"-c", "config.json", "--ncu", "--ncu-bin", "./absent"});
   EXPECT_TRUE(no_tool.exited(2));
   EXPECT_TRUE(no_tool.says("./absent is no program"));
   EXPECT_EQ(read("config.json"), three);
   EXPECT_EQ(read("benchmark_result.json"), "earlier");
+}
+
+TEST_F(OpsProgram, AnOutputThatHoldsAnythingElseIsRefusedBeforeAnyCaseRuns) {
+  write("config.json", three);
+  for (const std::string& text :
+       {three, json("{'schema_version':2,'case':{'sys_info':1}}"), json("{'run_options':{}}"),
+        json("{'schema_version':2,'sys_info':{}}"), std::string("notes")}) {
+    for (const auto& [name, flag] :
+         {std::pair{"a.json", "-b"}, {"a.json", "--append"}, {"a_trace.json", "--profile"}}) {
+      write(name, text);
+      const Outcome outcome = ops({"-c", "config.json", "-o", "a", flag});
+      EXPECT_TRUE(outcome.exited(2));
+      EXPECT_TRUE(outcome.output.starts_with(
+          fmt::format("perfgate: error: {}: it holds data other than", name)));
+      EXPECT_EQ(read(name), text);
+      fs::remove(box.folder() / name);
+    }
+  }
+}
+
+TEST_F(OpsProgram, EachRunKeepsTheFilesOfTheEarlierOnes) {
+  write("config.json", three);
+  write_script("ncu", "while [ \"$1\" != --log-file ]; do shift; done; echo $$ >\"$2\"\n");
+  std::map<std::string, std::string> earlier;
+  for (const char* number : {"1", "2", "3"}) {
+    const Outcome outcome = ops({"-c", "config.json", "-p", "--ncu", "--ncu-bin", "./ncu"});
+    ASSERT_TRUE(outcome.exited(0));
+    EXPECT_EQ(outcomes().size(), 3U);
+    EXPECT_TRUE(earlier.empty() || outcome.says("is kept as benchmark_result."));
+    for (const auto& [name, text] : earlier) {
+      EXPECT_EQ(read(name), text) << name;
+    }
+    for (const auto& [end, extension] :
+         {std::pair{"", "json"}, {"_trace", "json"}, {"_ncu_0", "log"}}) {
+      earlier[fmt::format("benchmark_result{}.{}.{}", end, number, extension)] =
+          read(fmt::format("benchmark_result{}.{}", end, extension));
+    }
+  }
+}
+
+TEST_F(OpsProgram, ParamsBatchFormRunsAsTheFlagsSay) {
+  write("config.json",
+        json("{'op_name':'torch.nn.Linear','config_build_id':'1:2','run_options':{'device':'cuda'},"
+             "'op_info':{'build_iterator':null,'input_data_generator':"
+             "'PyTorch::DefaultDataGenerator','config':[{'build':" +
+             args("4,2") + ",'input':[{'id':'2_34','args':[" + x + "]}]}]}}"));
+  EXPECT_TRUE(ops({"-c", "config.json"}).says("PARAM's batch form"));
+  EXPECT_EQ(outcomes(), Words{"torch.nn.Linear|0|0|0 ok"});
 }
 
 TEST_F(OpsProgram, ACrashOrAnExceptionFailsOneCaseAndTheExitCode) {
@@ -147,7 +195,7 @@ TEST_F(OpsProgram, NsightComputeRunsEachBatchWithItsArgumentsUntouched) {
   EXPECT_TRUE(
       mentions(read("ncu.args"), {"--nvtx\n--nvtx-include\nperfgate_measure/\n", "--log-file\n",
                                   "/5%p_ncu_0.log\n--set\nfull\n",
-                                  "/perfgate-ops\n--worker-cases=0-1\n", "--worker-cases=2-2\n"}));
+                                  "/perfgate-ops\n--worker-cases=0,1\n", "--worker-cases=2\n"}));
   const auto written = lines("5%p.json");
   ASSERT_EQ(written.size(), 7U);
   EXPECT_EQ(written[4].at("end_run_id").as_string(), "torch.neg|0|0|1");
@@ -176,7 +224,7 @@ TEST_F(OpsProgram, AFailingToolIsAnErrorAndGetsOnlyTheCasesThatRan) {
   EXPECT_TRUE(ops(tool).says("nsys exited with code 3"));
   EXPECT_TRUE(read("nsys.args").starts_with("profile\n"));
   EXPECT_TRUE(
-      mentions(read("nsys.args"), {"/5%%p_nsys_0.nsys-rep\nwrapper\na b\n--worker-cases=0-0\n"}));
+      mentions(read("nsys.args"), {"/5%%p_nsys_0.nsys-rep\nwrapper\na b\n--worker-cases=0\n"}));
   tool.insert(tool.end(), {"-w0", "-i0"});  // Now only the tool can fail.
   EXPECT_TRUE(ops(tool).exited(2));
 }
@@ -188,7 +236,7 @@ TEST_F(OpsProgram, AGatedConfigGivesCtestOneTestForEachDistinctCase) {
   ASSERT_EQ(outcome.cases.size(), 1U) << outcome.output;
   const std::string name = outcome.cases[0].name;
   EXPECT_TRUE(name.starts_with("ops_gated.square_64x64_") && name.ends_with("_backward")) << name;
-  EXPECT_TRUE(outcome.says("out of 1\n"));
+  EXPECT_TRUE(outcome.says("out of 2\n"));  // With perfgate.finish.
   EXPECT_TRUE(outcome.gave(name, Verdict::kNoBaseline));
   // The output, and the gradient through each of the two factors.
   EXPECT_GE(outcome.metric(name, metric::kPeakMemory).current, 3 * 64 * 64 * 4);

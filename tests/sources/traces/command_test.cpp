@@ -27,6 +27,10 @@ class ReplayCommand : public testing::Test {
     return "trace.json";
   }
 
+  [[nodiscard]] std::string read(const fs::path& name) const {
+    return read_file(sandbox.folder() / name, kMaxJsonBytes);
+  }
+
   /// Every operator must replay.
   Report report_on(const fs::path& trace) {
     EXPECT_TRUE(
@@ -37,6 +41,14 @@ class ReplayCommand : public testing::Test {
 
   e2e::Sandbox sandbox{FIXTURE_BINARY, FIXTURE_LIST};
 };
+
+Writer relus(int count) {
+  Writer trace;
+  for (int at = 1; at <= count; ++at) {
+    trace.add(kRelu, {tensor(at, {4})}, {tensor(at + 1, {4})});
+  }
+  return trace;
+}
 
 std::string operators_in(const Report& report) {
   std::set<std::string> names;
@@ -145,9 +157,77 @@ TEST_F(ReplayCommand, RefusesBadRequestsBeforeItRunsAnything) {
   EXPECT_TRUE(refused("absent.json", {}, "absent.json: cannot be read"));
   trace.add(kRelu, {tensor(1, {4})}, {tensor(2, {4})});
   EXPECT_TRUE(refused(write(trace), {"-d", "tpu"}, "\"tpu\" is none of"));
-  EXPECT_TRUE(refused(write(trace), {"--to-config", "./trace.json"}, "is the trace itself"));
+  EXPECT_TRUE(refused(write(trace), {"--to-config", "./trace.json"}, "would be lost"));
   trace.add(kRelu, {tensor(1, {INT64_MAX, INT64_MAX}, {.strides = {0, 0}})});
   EXPECT_TRUE(refused(write(trace), {}, "half this machine's memory"));
+}
+
+TEST_F(ReplayCommand, AnOutputReplacesOnlyItsOwnKind) {
+  const fs::path trace = write(relus(1));
+  for (int turn = 0; turn < 2; ++turn) {
+    ASSERT_TRUE(replay(trace, {"--json", "times.json"}).exited(0));
+    ASSERT_TRUE(replay(trace, {"--to-config", "made.json"}).exited(0));
+  }
+  EXPECT_TRUE(sandbox.cli({"report", "times.json"}).says("aten::relu (float[4])"));
+  std::string edited = read("made.json");
+  edited.replace(edited.find("[4]"), 3, "[5]");
+  for (const auto& [flag, other] :
+       {std::pair{"--json", "made.json"}, {"--to-config", "times.json"}}) {
+    for (const std::string& text :
+         {read(other), read(trace), edited, std::string("notes"),
+          std::string(R"({"schema_version": 1, "case": {"trace_schema": 1}})"),
+          std::string(R"({"schema_version": 2, "trace_schema": "1.0.1"})")}) {
+      write_file_atomically(sandbox.folder() / "precious.json", text);
+      const Outcome outcome = replay(trace, {flag, "precious.json"});
+      EXPECT_TRUE(outcome.exited(2));
+      EXPECT_TRUE(outcome.says("precious.json: it holds data other than"));
+      EXPECT_EQ(outcome.output.find("Reading"), std::string::npos);
+      EXPECT_EQ(read("precious.json"), text);
+    }
+  }
+}
+
+TEST_F(ReplayCommand, AReplayThatDoesNotFinishKeepsTheEarlierResults) {
+  ASSERT_TRUE(replay(write(relus(1)), {"--json", "times.json"}).exited(0));
+  const std::string earlier = read("times.json");
+  const Outcome late =
+      replay(write(relus(1000)), {"--json", "times.json", "-w", "1000000", "--timeout", "0.1"});
+  EXPECT_TRUE(late.says("[2/2] Replaying 1000 operators"));
+  EXPECT_TRUE(late.says("passed the limit"));
+  Writer custom;
+  custom.add("my::op(Tensor self)", {tensor(1, {4})});
+  EXPECT_TRUE(replay(write(custom), {"--json", "times.json"}).says("every operator was left out"));
+  EXPECT_EQ(read("times.json"), earlier);
+}
+
+TEST_F(ReplayCommand, AnArchiveGivesItsOnlyTraceOrNamesThem) {
+  const std::string long_name = "in/" + std::string(120, 'r') + " 0*.json";
+  for (const auto& [name, text] : std::map<std::string, std::string>{
+           {"in/._trace.json", std::string("\0\5\26\7\"nodes\"", 11)},
+           {"in/kineto.json", "{\"traceEvents\": []" + std::string(1 << 20, ' ') + "}"},
+           {"in/README", "<<<<<<< and more"},
+           {long_name, relus(2).text()},
+           {"-other.json", relus(3).text()},
+           {"cut.json", relus(3).text().substr(0, 200)}}) {
+    write_file_atomically(sandbox.folder() / name, text);
+  }
+  const auto replay_packed = [&](const std::string& command, const Words& flags = {}) {
+    EXPECT_TRUE(sandbox.run({"sh", "-c", command + " >packed"}).exited(0));
+    return replay("packed", flags);
+  };
+  for (const char* format : {"gnu", "pax"}) {
+    EXPECT_TRUE(replay_packed(fmt::format("tar -cz --format={} in", format)).says("2 of 2"));
+  }
+  EXPECT_TRUE(replay_packed("gzip -c ./-other.json >o.gz && tar -c o.gz").says("3 of 3"));
+  const std::string both = "tar -cz in -- -other.json";
+  EXPECT_TRUE(replay_packed(both).says("--member: " + long_name + ", -other.json"));
+  EXPECT_TRUE(replay_packed(both, {"--member=./-other.json"}).says("3 of 3"));
+  EXPECT_TRUE(replay_packed(both, {"--member", "absent"}).says("holds no absent; its files are"));
+  EXPECT_TRUE(replay_packed("tar -c in/README in/kineto.json").says("holds no execution trace"));
+  EXPECT_TRUE(replay_packed("tar -c cut.json").says("packed: its member cut.json is truncated"));
+  EXPECT_TRUE(replay_packed("tar -c in | head -c 9999").says("cannot be unpacked by tar"));
+  EXPECT_TRUE(replay_packed("tar -cz in | head -c 300").says("is truncated"));
+  EXPECT_TRUE(replay_packed("cat in/._trace.json").says("is not text"));
 }
 
 TEST_F(ReplayCommand, ParamsLinearSampleReplaysWholeOnTheCpu) {

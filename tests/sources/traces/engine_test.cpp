@@ -33,10 +33,9 @@ std::string steps_of(const Plan& plan) {
 Report run(Plan plan, const PassCounts& passes = {.warmup = 0, .iterations = 2}) {
   plan.trace.validate();
   FakeClock clock;  // Every operator takes one reading.
-  std::atomic<std::int64_t> running;
   const auto replayer = make_step_replayer(plan.trace, c10::kCPU);
-  return summarise(plan,
-                   time_calls(plan, *replayer, *open_device(c10::kCPU), clock, passes, running));
+  return summarise(
+      plan, time_calls(plan, *replayer, *open_device(c10::kCPU), clock, passes, [](auto...) {}));
 }
 
 std::string left_out_of(const Writer& trace) {
@@ -247,10 +246,14 @@ TEST(ReplayRun, OnAGpuTheTimeIsTheKernelsAndAPassWithAFailureIsDropped) {
   trace.add(kRelu, {tensor(1, {4})});
   trace.add(kRelu, {tensor(1, {4})});
   Plan plan = plan_of(trace);
-  std::atomic<std::int64_t> running;
-  EXPECT_EQ(time_calls(plan, launcher, launcher.gpu, launcher.clock, {0, 2}, running),
+  std::string told;
+  const OnStep tell = [&](std::int64_t step, std::int64_t passes) {
+    told += fmt::format("{}:{} ", passes, step);
+  };
+  EXPECT_EQ(time_calls(plan, launcher, launcher.gpu, launcher.clock, {0, 2}, tell),
             std::vector<double>{1'000'000});
   EXPECT_EQ(plan.operators[1].problem, "it threw: in the second pass");
+  EXPECT_EQ(told, "0:0 0:1 0:-1 1:0 1:1 1:-1 0:0 0:1 0:-1 1:0 1:1 1:-1 ");
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ std::string read_choice(const JsonNode& entry, const std::string& key,
   return node->as_string();
 }
 
-/// Refuses reference, unless they are to one of `steps` earlier steps or to the case's input.
+/// Refuses references, unless they are to one of `steps` earlier steps or to the case's input.
 Spec read_checked(const JsonNode& node, Odometer* odometer, std::optional<std::int64_t> steps) {
   Spec spec = read_spec(node, odometer);
   for_each_value(spec, [&](const Value& value) {
@@ -114,7 +114,8 @@ Sweep read_sweep(const JsonNode& entry, const JsonNode& item, const std::string&
   const auto list = key == "input" ? item.at(key) : item.find(key);
   Sweep sweep{.parent = item, .specs = {}, .unread = unread};
   if (list && !list->is_null()) {
-    sweep.specs = list->items();
+    // The batch form has one build, and no list round it.
+    sweep.specs = key == "build" && list->is_object() ? std::vector{*list} : list->items();
   }
   if (key == "input" && sweep.specs.empty()) {
     list->fail("expected at least one input");
@@ -142,7 +143,10 @@ void read_entry(const std::string& name, const JsonNode& node, const Vocabulary&
   std::vector<std::string> generators{kDefaultGenerator};
   generators.insert(generators.end(), vocabulary.generators.begin(), vocabulary.generators.end());
   const auto generator = [&](const char* key) {
-    return absent.empty() ? read_choice(node, key, generators) : kDefaultGenerator;
+    const auto given = node.find(key);  // PARAM's example of the batch form doubles the colon.
+    const bool doubled =
+        given && given->is_string() && given->as_string() == "PyTorch::DefaultDataGenerator";
+    return absent.empty() && !doubled ? read_choice(node, key, generators) : kDefaultGenerator;
   };
   const auto entry = std::make_shared<const Entry>(
       Entry{name, generator("build_data_generator"), generator("input_data_generator"),
@@ -225,9 +229,19 @@ Variants expand(const Sweep& sweep, Weight& weight) {
 
 }  // namespace
 
+bool is_batch_form(const JsonNode& config) {
+  return config.find("op_name") && config.at("op_name").is_string();
+}
+
 std::vector<Case> read_cases(const JsonNode& config, const Vocabulary& vocabulary) {
   std::vector<Block> blocks;
-  for (const std::string& name : config.keys()) {
+  std::vector<std::string> names = config.keys();
+  if (is_batch_form(config)) {
+    config.allow_only({"op_name", "op_info", "build_id", "config_build_id", "run_options"});
+    read_entry(config.at("op_name").as_string(), config.at("op_info"), vocabulary, blocks);
+    names.clear();
+  }
+  for (const std::string& name : names) {
     if (name != "schema_version") {
       read_entry(name, config.at(name), vocabulary, blocks);
     } else if (config.at(name).as_int() != 1) {
@@ -259,6 +273,29 @@ std::vector<Case> read_cases(const JsonNode& config, const Vocabulary& vocabular
     config.fail("this config has no case");
   }
   return cases;
+}
+
+void check_memory(const Case& one, bool runs_on_host, std::int64_t available_bytes) {
+  double bytes = 0;
+  const auto add = [&](const Value& value) {
+    if (value.kind == Value::Kind::kTensor &&
+        (value.device.empty() ? runs_on_host : value.device == "cpu")) {
+      bytes += storage_bytes(value);
+    }
+  };
+  for (const auto& variant : {one.build, one.input}) {
+    if (variant->spec) {
+      for_each_value(*variant->spec, add);
+    }
+  }
+  for (const Step& step : one.entry->sequence) {
+    for_each_value(step.input, add);
+  }
+  if (bytes > static_cast<double>(available_bytes)) {
+    one.input->node.fail(fmt::format(
+        "the tensors of {} need {}, but only {} of memory is available", one_line(one.run_id()),
+        format_bytes(bytes), format_bytes(static_cast<double>(available_bytes))));
+  }
 }
 
 std::vector<std::size_t> select_cases(const std::vector<Case>& cases, const std::string& resume_id,

@@ -62,8 +62,14 @@ struct Vocabulary {
   std::function<std::string(const std::string&)> why_absent;
 };
 
+/// Whether it is what PARAM hands to a profiler's child: one operator, as "op_name" and "op_info".
+bool is_batch_form(const JsonNode& config);
+
 /// Throws an Error with the JSON path if the config is bad, empty or past a limit.
 std::vector<Case> read_cases(const JsonNode& config, const Vocabulary& vocabulary);
+
+/// Throws an Error, with the JSON path, if the case's tensors on the host need more than this.
+void check_memory(const Case& one, bool runs_on_host, std::int64_t available_bytes);
 
 /// The indices from the case `resume_id` up to but not including `stop_id`. An empty id leaves
 /// that end open. Throws an Error if an id matches no case, or if no case is left.

@@ -5,6 +5,7 @@
 
 #include "io/text.h"
 #include "libtorch/dtypes.h"
+#include "model/trace.h"
 
 namespace perfgate::ops {
 namespace {
@@ -57,17 +58,8 @@ std::string tensor_fault(const Value& tensor) {
 }
 
 double storage_elements(const Value& tensor) {
-  double elements = 1;
-  for (std::size_t at = 0; at < tensor.shape.size(); ++at) {
-    const auto size = static_cast<double>(tensor.shape[at]);
-    if (size == 0) {
-      return 0;
-    }
-    elements = tensor.strides.empty()
-                   ? elements * size
-                   : elements + (size - 1) * static_cast<double>(tensor.strides[at]);
-  }
-  return elements;
+  const TensorType type{"", 1, tensor.shape, tensor.strides};
+  return tensor.strides.empty() ? type.elements() : type.extent();
 }
 
 double storage_bytes(const Value& tensor) {

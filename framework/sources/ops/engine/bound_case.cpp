@@ -1,34 +1,26 @@
 #include "sources/ops/engine/bound_case.h"
 
-#include "io/text.h"
+#include "io/codec.h"
 #include "libtorch/runtime.h"
 #include "sources/ops/engine/data.h"
-#include "sources/ops/engine/faults.h"
-#include "sources/ops/engine/registry.h"
 #include "sources/ops/engine/workload.h"
 
 namespace perfgate::ops {
 namespace {
 
-/// Where in the config each kind of fault lies.
-struct Places {
-  const JsonNode* name;
-  const JsonNode* build;
-  const JsonNode* input;
-};
-
-template <class Action>
-auto locate_faults(const Places& places, const Action& action) {
+/// Gives each kind of fault its place in the config.
+auto locate_faults(const JsonNode& name, const JsonNode& build, const JsonNode& input,
+                   const auto& action) {
   try {
     return action();
   } catch (const Unavailable&) {
     throw;
   } catch (const NameError& error) {
-    places.name->fail(error.what());
+    name.fail(error.what());
   } catch (const BuildError& error) {
-    places.build->fail(error.what());
+    build.fail(error.what());
   } catch (const Error& error) {
-    places.input->fail(error.what());
+    input.fail(error.what());
   }
 }
 
@@ -38,7 +30,7 @@ Arguments generate(const std::string& generator, const Variant& variant,
     return {};
   }
   const auto own = registry().generators.find(generator);
-  return locate_faults({&variant.node, &variant.node, &variant.node}, [&] {
+  return locate_faults(variant.node, variant.node, variant.node, [&] {
     return own == registry().generators.end() ? make_arguments(*variant.spec, context)
                                               : own->second(*variant.spec, context.device);
   });
@@ -63,7 +55,7 @@ BoundCase bind_sequence(const Case& one, const Arguments& input, DataContext con
     return input.args[index];
   };
   for (const Step& step : one.entry->sequence) {
-    bound.calls.push_back(locate_faults({&step.node, &step.node, &step.node}, [&] {
+    bound.calls.push_back(locate_faults(step.node, step.node, step.node, [&] {
       const Arguments build = make_arguments(step.build, context);
       return bind_call(step.op, build, make_arguments(step.input, context), context.device,
                        context.rehearsal);
@@ -73,14 +65,11 @@ BoundCase bind_sequence(const Case& one, const Arguments& input, DataContext con
 }
 
 void check_names(const Entry& entry) {
-  const auto check = [](const std::string& name, const JsonNode& node) {
-    locate_faults({&node, &node, &node}, [&] { check_name(name); });
-  };
   if (entry.sequence.empty()) {
-    check(entry.name, entry.node);
+    codec::at_node(entry.node, [&] { check_name(entry.name); });
   }
   for (const Step& step : entry.sequence) {
-    check(step.op, step.node.at("op"));
+    codec::at_node(step.node.at("op"), [&] { check_name(step.op); });
   }
 }
 
@@ -94,7 +83,7 @@ BoundCase bind_case(const Case& one, c10::Device device, bool rehearsal) {
   if (!entry.sequence.empty()) {
     return bind_sequence(one, input, context);
   }
-  return {{locate_faults({&entry.node, &one.build->node, &one.input->node},
+  return {{locate_faults(entry.node, one.build->node, one.input->node,
                          [&] { return bind_call(entry.name, build, input, device, rehearsal); })},
           {}};
 }

@@ -8,9 +8,7 @@
 #include "io/text.h"
 #include "libtorch/runtime.h"
 #include "sources/ops/config/near_matches.h"
-#include "sources/ops/engine/faults.h"
 #include "sources/ops/engine/modules.h"
-#include "sources/ops/engine/registry.h"
 
 namespace perfgate::ops {
 namespace {

@@ -2,12 +2,30 @@
 
 // From an operator's name in a config, and its arguments, to something that can be called.
 
+#include <map>
 #include <string>
 #include <vector>
 
+#include "io/error.h"
 #include "libtorch/binder.h"
 
 namespace perfgate::ops {
+
+/// What the program has registered.
+struct Registry {
+  std::map<std::string, OperatorBuilder> operators;
+  std::map<std::string, Iterator> iterators;
+  std::map<std::string, DataGenerator> generators;
+};
+Registry& registry();
+
+/// These two say which part of a case is at fault. Any other Error is about its input.
+struct NameError : Error {
+  using Error::Error;
+};
+struct BuildError : Error {
+  using Error::Error;
+};
 
 struct BoundCall {
   Stack arguments;

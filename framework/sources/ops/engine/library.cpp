@@ -2,8 +2,8 @@
 
 #include "io/error.h"
 #include "io/text.h"
-#include "sources/ops/engine/memory_limit.h"
-#include "sources/ops/engine/registry.h"
+#include "measure/host_memory.h"
+#include "sources/ops/engine/calls.h"
 #include "sources/ops/engine/runner.h"
 #include "sources/ops/engine/workload.h"
 

@@ -13,7 +13,7 @@
 #include <torch/nn/modules/rnn.h>
 
 #include "io/text.h"
-#include "sources/ops/engine/faults.h"
+#include "sources/ops/engine/calls.h"
 
 namespace perfgate::ops {
 namespace {

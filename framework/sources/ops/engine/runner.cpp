@@ -1,7 +1,6 @@
 #include "sources/ops/engine/runner.h"
 
 #include <ATen/record_function.h>
-#include <c10/core/AutogradState.h>
 #include <c10/core/Event.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
@@ -52,10 +51,7 @@ Runner::Runner(const RunOptions& options)
 }
 
 Result Runner::run(const Case& one) {
-  Result result{.op_name = one.entry->name, .id = one.id};
-  const auto stop = [&](Result::Status status, const std::string& message) {
-    result = {.op_name = one.entry->name, .id = one.id, .status = status, .message = message};
-  };
+  Result result;
   try {
     if (options_.warmup + options_.iterations > 0 || !one.skip_reason.empty()) {
       const c10::AutoGradMode recording(true);
@@ -68,10 +64,12 @@ Result Runner::run(const Case& one) {
       time_passes(*workload, {device_.get(), &clock, &events}, options_, label, result);
     }
   } catch (const Unavailable& absence) {
-    stop(Result::Status::kSkipped, absence.what());
+    result = {.status = Result::Status::kSkipped, .message = absence.what()};
   } catch (const std::exception&) {
-    stop(Result::Status::kError, current_exception_text());
+    result = {.status = Result::Status::kError, .message = current_exception_text()};
   }
+  result.op_name = one.entry->name;
+  result.id = one.id;
   return result;
 }
 
@@ -88,10 +86,6 @@ void write_chrome_trace(const std::string& path, c10::Device device,
   torch::autograd::profiler::enableProfiler(config, activities);
   work();
   torch::autograd::profiler::disableProfiler()->save(path);
-}
-
-void keep_backward_on_this_thread() {
-  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 }
 
 }  // namespace perfgate::ops

@@ -33,7 +33,4 @@ class Runner {
 void write_chrome_trace(const std::string& path, c10::Device device,
                         const std::function<void()>& work);
 
-/// Profiler ranges belong to one thread, and autograd would run a GPU's backward pass on another.
-void keep_backward_on_this_thread();
-
 }  // namespace perfgate::ops

@@ -16,8 +16,13 @@ namespace {
 
 using Tensors = std::vector<at::Tensor>;
 
-bool holds(const Tensors& tensors, const at::Tensor& wanted) {
-  return std::ranges::any_of(tensors, [&](const at::Tensor& one) { return one.is_same(wanted); });
+/// The item whose `member` is that very tensor, or null.
+template <class Item, class Member = std::identity>
+const Item* find_same(const std::vector<Item>& items, const at::Tensor& tensor,
+                      Member member = {}) {
+  const auto found = std::ranges::find_if(
+      items, [&](const at::Tensor& one) { return one.is_same(tensor); }, member);
+  return found == items.end() ? nullptr : &*found;
 }
 
 /// An input that some call writes to. The calls get a copy, made afresh for each iteration, so
@@ -96,15 +101,11 @@ class Workload : public Passes {
 
  private:
   [[nodiscard]] const Promise* find_promise(const at::Tensor& tensor) const {
-    const auto found = std::ranges::find_if(
-        promises_, [&](const Promise& promise) { return promise.placeholder.is_same(tensor); });
-    return found == promises_.end() ? nullptr : &*found;
+    return find_same(promises_, tensor, &Promise::placeholder);
   }
 
   [[nodiscard]] const Written* find_written(const at::Tensor& tensor) const {
-    const auto found = std::ranges::find_if(
-        written_, [&](const Written& input) { return input.original.is_same(tensor); });
-    return found == written_.end() ? nullptr : &*found;
+    return find_same(written_, tensor, &Written::original);
   }
 
   /// Writing to a view of an input writes to the input.
@@ -134,7 +135,7 @@ class Workload : public Passes {
 
   void add_leaves(const Tensors& tensors) {
     for (const at::Tensor& tensor : tensors) {
-      if (tensor.requires_grad() && !holds(leaves_, tensor)) {
+      if (tensor.requires_grad() && find_same(leaves_, tensor) == nullptr) {
         leaves_.push_back(tensor);
       }
     }

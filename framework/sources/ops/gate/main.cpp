@@ -11,7 +11,6 @@
 #include "sources/gtest/run_tests.h"
 #include "sources/ops/config/catalogue.h"
 #include "sources/ops/config/describe.h"
-#include "sources/ops/engine/memory_limit.h"
 #include "sources/ops/engine/workload.h"
 
 /// A JSON object, from a source that perfgate_add_ops adds to the binary.

@@ -1,22 +1,24 @@
 // `perfgate ops`, in the process that the user starts and in its workers.
 
+#include <c10/core/AutogradState.h>
 #include <perfgate/ops.h>
 
 #include <iostream>
+#include <nlohmann/json.hpp>
+#include <span>
 
 #include "io/error.h"
-#include "io/json_writer.h"
 #include "io/text.h"
 #include "libtorch/exceptions.h"
 #include "libtorch/runtime.h"
 #include "measure/host.h"
 #include "model/result.h"
 #include "process/channel.h"
-#include "sources/ops/engine/memory_limit.h"
 #include "sources/ops/engine/runner.h"
 #include "sources/ops/engine/workload.h"
 #include "sources/ops/program/output.h"
 #include "sources/ops/program/session.h"
+#include "store/outputs.h"
 
 namespace perfgate::ops {
 namespace {
@@ -35,8 +37,8 @@ JsonNode read_config(const Flags& flags) {
 /// Under a profiler, the numbers of calls and the GPU are that tool's.
 RunOptions options_of(const Flags& flags) {
   RunOptions options = flags.run;
-  if (!flags.worker.tool.empty()) {
-    const ToolFlags& tool = flags.worker.tool == flags.ncu.name ? flags.ncu : flags.nsys;
+  if (!flags.worker_tool.empty()) {
+    const ToolFlags& tool = flags.worker_tool == flags.ncu.name ? flags.ncu : flags.nsys;
     options.warmup = tool.warmup;
     options.iterations = tool.iterations;
     if (flags.batch_cuda_device && select_device(options.device).is_cuda()) {
@@ -47,27 +49,28 @@ RunOptions options_of(const Flags& flags) {
 }
 
 int work_under_tool(const Flags& flags, const std::vector<Case>& cases, Runner& runner) {
-  keep_backward_on_this_thread();
+  // Profiler ranges belong to one thread, and autograd would run a GPU's backward pass on another.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   int code = kExitPassed;
-  for (const std::size_t index : flags.worker.cases) {
+  for (const std::size_t index : flags.worker_cases) {
     if (const Result result = runner.run(cases.at(index)); result.status != Result::Status::kOk) {
-      log_result(cases[index], result, flags);
+      report_case(cases[index], result, flags);
       code = kExitError;
     }
   }
   return code;
 }
 
-int work(const Flags& flags, const std::vector<Case>& cases, Runner& runner) {
+int work(const Flags& flags, const std::vector<Case>& cases, std::span<const std::size_t> indices,
+         Runner& runner) {
   Channel channel = Channel::inherit(kChannelVariable).value();
   const auto run_cases = [&] {
-    for (const std::size_t index : flags.worker.cases) {
+    for (const std::size_t index : indices) {
       const Case& one = cases.at(index);
       channel.send(Ready{});
       const Result result = runner.run(one);
-      log_result(one, result, flags);
-      channel.send(OutputLine{case_line(one, result, flags.run.backward),
-                              static_cast<std::int64_t>(result.status)});
+      channel.send(
+          OutputLine{report_case(one, result, flags), static_cast<std::int64_t>(result.status)});
       if (result.status == Result::Status::kError && runner.torch_device().is_cuda()) {
         return;  // A bad index poisons the CUDA context, so the rest need another process.
       }
@@ -81,14 +84,10 @@ int work(const Flags& flags, const std::vector<Case>& cases, Runner& runner) {
     run_cases();
     return kExitPassed;
   }
-  // A worker that starts further on must not replace the trace of the cases before it.
-  const std::size_t first = flags.worker.cases.front();
-  const std::string path = fmt::format("{}_trace{}.json", flags.output_prefix,
-                                       first == 0 ? "" : fmt::format("_{}", first));
+  const std::string path = chrome_trace_path(flags, indices.front());
+  set_aside(path);
   write_chrome_trace(path, runner.torch_device(), run_cases);
-  JsonValue line = JsonValue::object();
-  line.set("trace_file", JsonValue(path));
-  channel.send(OutputLine{line.to_line()});
+  channel.send(OutputLine{to_line({{"trace_file", path}})});
   return kExitPassed;
 }
 
@@ -102,12 +101,22 @@ int run(const Flags& flags) {
     set_thread_count(flags.threads);
   }
   Runner runner(options_of(flags));
-  const std::vector<Case> cases = load_cases(read_config(flags), runner.torch_device());
-  if (!flags.worker.cases.empty()) {
-    return (flags.worker.tool.empty() ? work : work_under_tool)(flags, cases, runner);
+  const JsonNode config = read_config(flags);
+  const std::vector<Case> cases = load_cases(config, runner.torch_device());
+  if (!flags.worker_tool.empty()) {
+    return work_under_tool(flags, cases, runner);
+  }
+  const std::vector<std::size_t> selected = select_cases(cases, flags.resume_id, flags.stop_id);
+  if (flags.worker_from) {
+    return *flags.worker_from < selected.size()
+               ? work(flags, cases, std::span(selected).subspan(*flags.worker_from), runner)
+               : throw Error(flags.config + ": it has changed during the run");
   }
 
-  const std::vector<std::size_t> selected = select_cases(cases, flags.resume_id, flags.stop_id);
+  if (is_batch_form(config) && flags.log_level <= LogLevel::kWarning) {
+    std::cerr << one_line(flags.config)
+              << " is in PARAM's batch form. The flags decide how it runs, not its run_options\n";
+  }
   if (flags.list) {
     std::cout << list_cases(cases, selected, flags);
     return kExitPassed;
@@ -118,9 +127,7 @@ int run(const Flags& flags) {
       check_memory(cases[index], runner.torch_device().is_cpu(), available_bytes);
     }
   }
-  const Device& device = runner.device();
-  return run_session(flags, cases, selected,
-                     start_line(flags, describe_environment(device), read_global_settings(device)));
+  return run_session(flags, cases, selected, runner.device());
 }
 
 }  // namespace

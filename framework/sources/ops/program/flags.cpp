@@ -49,33 +49,6 @@ std::vector<std::int64_t> parse_shape(std::string text) {
   return shape;
 }
 
-/// "0-2,7" is 0, 1, 2 and 7.
-std::vector<std::size_t> parse_indices(const std::string& text) {
-  std::vector<std::size_t> indices;
-  for (const std::string_view run : split(text, ',')) {
-    const auto first = parse_number<std::size_t>(run.substr(0, run.find('-')));
-    const auto last = parse_number<std::size_t>(run.substr(run.find('-') + 1));
-    if (!first || !last || *last >= kMaxCases) {
-      throw CLI::ValidationError("--worker-cases", "expected runs such as 0-2,7");
-    }
-    for (std::size_t index = *first; index <= *last; ++index) {
-      indices.push_back(index);
-    }
-  }
-  return indices;
-}
-
-std::string format_indices(const std::vector<std::size_t>& indices) {
-  std::vector<std::string> runs;
-  for (std::size_t first = 0, last = 0; first < indices.size(); first = ++last) {
-    while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) {
-      ++last;
-    }
-    runs.push_back(fmt::format("{}-{}", indices[first], indices[last]));
-  }
-  return join(runs, ",");
-}
-
 void define_sources(CLI::App& app, Flags& flags) {
   CLI::Option* const config =
       app.add_option("-c,--config", flags.config, "A JSON config in PARAM's format")
@@ -126,7 +99,7 @@ void define_run(CLI::App& app, Flags& flags) {
   app.add_option("--timeout", flags.timeout_seconds, "How long one case may take (3600)")
       ->type_name("SECONDS")
       ->check(CLI::PositiveNumber);
-  app.add_flag("-a,--append", flags.append, "Add to the output file instead of replacing it");
+  app.add_flag("-a,--append", flags.append, "Add to the output file instead of setting it aside");
   app.add_flag("-p,--profile", flags.profile, "Write a Chrome trace to PREFIX_trace.json");
   add_choice(app, "-l,--log-level", {"debug", "info", "warning", "error", "critical"},
              "What to print (info)", [&](std::ptrdiff_t choice) {
@@ -148,17 +121,14 @@ void define_tools(CLI::App& app, Flags& flags) {
   }
   app.add_option("--run-batch-size", flags.batch_size, "Cases in each launch of a tool (50)")
       ->check(CLI::Range(1, 10'000));
-  app.add_option_function<int>(
-         "--batch-cuda-device", [&](int index) { flags.batch_cuda_device = index; },
-         "The GPU for those launches, if not that of --device")
+  app.add_option("--batch-cuda-device", flags.batch_cuda_device,
+                 "The GPU for those launches, if not that of --device")
       ->check(CLI::Range(0, 127));
   app.add_option("--batch-cmd", flags.batch_command, "What a tool starts in place of this program");
 
-  app.add_option_function<std::string>(
-         "--worker-cases",
-         [&](const std::string& text) { flags.worker.cases = parse_indices(text); })
-      ->group("");
-  app.add_option("--worker-tool", flags.worker.tool)->group("");
+  app.add_option("--worker-from", flags.worker_from)->group("");
+  app.add_option("--worker-tool", flags.worker_tool)->group("");
+  app.add_option("--worker-cases", flags.worker_cases)->delimiter(',')->group("");
 }
 
 }  // namespace
@@ -190,15 +160,6 @@ std::variant<Flags, int> parse_flags(int argc, char** argv) {
     flags.run.iterations = app.count("-i") > 0 ? flags.run.iterations : kCatalogueIterations;
   }
   return flags;
-}
-
-std::vector<std::string> worker_arguments(const Flags& flags, const WorkerFlags& worker) {
-  std::vector<std::string> words{"--worker-cases=" + format_indices(worker.cases)};
-  if (!worker.tool.empty()) {
-    words.push_back("--worker-tool=" + worker.tool);
-  }
-  words.insert(words.end(), flags.arguments.begin(), flags.arguments.end());
-  return words;
 }
 
 const char* to_string(ExecMode mode) { return kModes.at(static_cast<std::size_t>(mode)); }

@@ -23,12 +23,6 @@ struct ToolFlags {
   std::int64_t iterations = 1;
 };
 
-/// What this program tells a child that is itself.
-struct WorkerFlags {
-  std::vector<std::size_t> cases;  ///< Empty in the process that the user started.
-  std::string tool;                ///< The profiler that it runs under.
-};
-
 struct Flags {
   std::vector<std::string> arguments;  ///< As given, without the program.
   std::string config;                  ///< Empty if the catalogue is used.
@@ -52,14 +46,14 @@ struct Flags {
   std::optional<int> batch_cuda_device;
   std::string batch_command;
 
-  WorkerFlags worker;
+  // What this program tells a child that is itself, before the user's arguments.
+  std::optional<std::size_t> worker_from;  ///< It runs the selected cases but this many.
+  std::string worker_tool;                 ///< Or it is under this profiler,
+  std::vector<std::size_t> worker_cases;   ///< and runs these.
 };
 
 /// Gives an exit code instead if it has printed help, the version or an error.
 std::variant<Flags, int> parse_flags(int argc, char** argv);
-
-/// The arguments that make this program a worker, followed by the user's.
-std::vector<std::string> worker_arguments(const Flags& flags, const WorkerFlags& worker);
 
 const char* to_string(ExecMode mode);
 

@@ -1,28 +1,22 @@
 #include "sources/ops/program/nsight.h"
 
+#include <c10/util/StringUtil.h>
+
 #include <algorithm>
 #include <iostream>
+#include <nlohmann/json.hpp>
 
 #include "io/error.h"
 #include "io/files.h"
-#include "io/json_writer.h"
 #include "io/text.h"
 #include "process/supervisor.h"
 #include "sources/ops/engine/timing.h"
+#include "store/outputs.h"
 
 namespace perfgate::ops {
 namespace {
 
 constexpr std::size_t kMaxArgumentsBytes = 65536;
-
-/// nsys expands %p and the like in the name of its report. ncu takes its log's name as it is.
-std::string escape_macros(const std::string& path) {
-  std::string escaped;
-  for (const char letter : path) {
-    escaped.append(letter == '%' ? 2 : 1, letter);
-  }
-  return escaped;
-}
 
 }  // namespace
 
@@ -65,7 +59,8 @@ NsightTool::NsightTool(const ToolFlags& tool, const Flags& flags)
     throw Error(fmt::format("--{}: {}; give its path with --{}-bin", name_, error.what(), name_));
   }
   if (!tool.args_file.empty()) {
-    extra_arguments_ = split_words(read_file(tool.args_file, kMaxArgumentsBytes), tool.args_file);
+    extra_arguments_ = split_words(
+        to_utf8(read_file(tool.args_file, kMaxArgumentsBytes), tool.args_file), tool.args_file);
   }
   if (target_.empty()) {
     target_.push_back(std::filesystem::read_symlink("/proc/self/exe"));
@@ -86,10 +81,14 @@ std::vector<std::string> NsightTool::command(const std::vector<std::size_t>& bat
       words.insert(words.begin() + 1, {"--clock-control", "none"});
     }
   } else {  // It traces CUDA and NVTX unless it is told otherwise.
-    words.insert(words.end(),
-                 {"profile", "--force-overwrite=true", "--output=" + escape_macros(report)});
+    // It expands %p and the like in the name of its report. ncu takes its log's name as it is.
+    std::string output = "--output=" + report;
+    c10::ReplaceAll(output, "%", "%%");
+    words.insert(words.end(), {"profile", "--force-overwrite=true", output});
   }
-  for (const auto& more : {extra_arguments_, target_, worker_arguments(*flags_, {batch, name_})}) {
+  const std::vector<std::string> worker{"--worker-cases=" + join(batch, ","),
+                                        "--worker-tool=" + name_};
+  for (const auto& more : {extra_arguments_, target_, worker, flags_->arguments}) {
     words.insert(words.end(), more.begin(), more.end());
   }
   return words;
@@ -107,6 +106,7 @@ bool NsightTool::run(const std::vector<Case>& cases, const std::vector<std::size
     const std::string report = std::filesystem::absolute(
         fmt::format("{}_{}_{}{}", flags_->output_prefix, name_, batch.front(),
                     name_ == "ncu" ? ".log" : ".nsys-rep"));
+    set_aside(report);
     const std::vector<std::string> words = command(batch, report);
     std::string fault;
     try {
@@ -122,14 +122,13 @@ bool NsightTool::run(const std::vector<Case>& cases, const std::vector<std::size
     std::vector<std::string> quoted(words.size());
     std::ranges::transform(words, quoted.begin(), shell_quote);
     const std::string first = cases[batch.front()].run_id();
-    JsonValue line = JsonValue::object();
-    line.set(name_ + "_file", JsonValue(report));
-    line.set(name_ + "_cmd_str", JsonValue(join(quoted, " ")));
-    line.set("start_run_id", JsonValue(first));
-    line.set("end_run_id", JsonValue(cases[batch.back()].run_id()));
-    line.set("status", JsonValue(std::string(fault.empty() ? "ok" : "error")));
+    nlohmann::ordered_json line{{name_ + "_file", report},
+                                {name_ + "_cmd_str", join(quoted, " ")},
+                                {"start_run_id", first},
+                                {"end_run_id", cases[batch.back()].run_id()},
+                                {"status", fault.empty() ? "ok" : "error"}};
     if (!fault.empty()) {
-      line.set("message", JsonValue(fmt::format("{} {}", name_, fault)));
+      line["message"] = fmt::format("{} {}", name_, fault);
       std::cerr << one_line(fmt::format("perfgate: error: {} {} on the batch from {}{}", name_,
                                         fault, first,
                                         name_ == "ncu" ? "; its messages are in " + report : ""))
@@ -138,7 +137,7 @@ bool NsightTool::run(const std::vector<Case>& cases, const std::vector<std::size
     } else if (flags_->log_level <= LogLevel::kInfo) {
       std::cout << one_line(fmt::format("{} report: {}", name_, report)) << '\n';
     }
-    output.write(line.to_line());
+    output.write(to_line(line));
   }
   return succeeded;
 }

@@ -5,16 +5,15 @@
 #include <array>
 #include <ctime>
 #include <iostream>
+#include <nlohmann/json.hpp>
 
-#include "io/codec.h"
-#include "io/error.h"
 #include "io/files.h"
-#include "io/json_writer.h"
 #include "io/table.h"
 #include "io/text.h"
 #include "judge/summary.h"
-#include "measure/host_memory.h"
+#include "libtorch/runtime.h"
 #include "sources/ops/config/describe.h"
+#include "store/outputs.h"
 
 namespace perfgate::ops {
 namespace {
@@ -22,37 +21,27 @@ namespace {
 constexpr std::int64_t kSchemaVersion = 1;
 constexpr std::array kStatuses{"ok", "skipped", "error"};
 
-using Members = std::vector<std::pair<std::string, JsonValue>>;
-
-JsonValue object(const Members& members) {
-  JsonValue json = JsonValue::object();
-  for (const auto& [key, value] : members) {
-    json.set(key, value);
-  }
-  return json;
-}
-
-JsonValue text(const std::string& value) { return JsonValue(value); }
+using Json = nlohmann::ordered_json;
 
 /// Local time, as PARAM writes it.
-JsonValue now() {
+std::string now() {
   const std::time_t seconds = std::time(nullptr);
   std::tm parts{};
   localtime_r(&seconds, &parts);
-  return text(fmt::format("{:%FT%T}", parts));
+  return fmt::format("{:%FT%T}", parts);
 }
 
 /// Every member is an array, since PARAM's readers take them all for one.
-JsonValue describe_pass(const PassResult& pass) {
+Json describe_pass(const PassResult& pass) {
   std::vector<double> peak_mib;
   if (pass.peak_bytes) {
     peak_mib.push_back(static_cast<double>(*pass.peak_bytes) / (1 << 20));
   }
-  return object({{"warmup.time", encode(pass.warmup.time_ms)},
-                 {"warmup.gpu.memory", encode(pass.warmup.gpu_memory_mib)},
-                 {"measure.time", encode(pass.measure.time_ms)},
-                 {"measure.gpu.memory", encode(pass.measure.gpu_memory_mib)},
-                 {"peak.memory", encode(peak_mib)}});
+  return {{"warmup.time", pass.warmup.time_ms},
+          {"warmup.gpu.memory", pass.warmup.gpu_memory_mib},
+          {"measure.time", pass.measure.time_ms},
+          {"measure.gpu.memory", pass.measure.gpu_memory_mib},
+          {"peak.memory", peak_mib}};
 }
 
 std::string summarise_pass(const char* name, const PassResult& pass) {
@@ -73,62 +62,62 @@ bool ends_within_line(const std::string& path) {
   return file.seekg(-1, std::ios::end) && file.get() != '\n';
 }
 
+Json describe_run(const Flags& flags, const Device& device) {
+  const RunOptions& run = flags.run;
+  const Json options{{"device", run.device},
+                     {"pass_type", run.backward ? "backward" : "forward"},
+                     {"warmup", run.warmup},
+                     {"iteration", run.iterations},
+                     {"op_exec_mode", to_string(run.mode)},
+                     {"cuda_l2_cache", !run.flush_l2},
+                     {"config", flags.config},
+                     {"out_file_prefix", flags.output_prefix},
+                     {"resume_op_run_id", flags.resume_id},
+                     {"stop_op_run_id", flags.stop_id},
+                     {"run_ncu", flags.ncu.enabled},
+                     {"run_nsys", flags.nsys.enabled}};
+  const Environment environment = describe_environment(device);
+  Json system{{"perfgate_version", PERFGATE_VERSION},
+              {"pytorch_version", environment.torch},
+              {"pytorch_build", environment.torch_build},
+              {"cpu_model", environment.cpu},
+              {"gpu_model", environment.gpu},
+              {"kernels", environment.kernels},
+              {"allocator", environment.allocator},
+              {"memory_total", physical_memory_bytes()}};
+  system.update(read_global_settings(device));
+  return {{"schema_version", kSchemaVersion},
+          {"run_options", options},
+          {"sys_info", system},
+          {"start_time", now()}};
+}
+
+Json describe_case(const Case& one, const Result& result, bool backward) {
+  Json json{{"op_name", one.entry->name},
+            {"id", one.id},
+            {"status", kStatuses.at(static_cast<std::size_t>(result.status))},
+            {"metric", {{"forward", describe_pass(result.forward)}}}};
+  if (backward) {
+    json["metric"]["backward"] = describe_pass(result.backward);
+  }
+  if (!result.message.empty()) {
+    json["message"] = result.message;
+  }
+  json["config"] = {{"build", Json::parse(to_json(one.build->spec))},
+                    {"input", Json::parse(to_json(one.input->spec))}};
+  return json;
+}
+
 }  // namespace
 
-std::string start_line(const Flags& flags, const Environment& environment,
-                       const GlobalSettings& settings) {
-  const RunOptions& run = flags.run;
-  const JsonValue options = object({{"device", text(run.device)},
-                                    {"pass_type", text(run.backward ? "backward" : "forward")},
-                                    {"warmup", JsonValue(run.warmup)},
-                                    {"iteration", JsonValue(run.iterations)},
-                                    {"op_exec_mode", text(to_string(run.mode))},
-                                    {"cuda_l2_cache", JsonValue(!run.flush_l2)},
-                                    {"config", text(flags.config)},
-                                    {"out_file_prefix", text(flags.output_prefix)},
-                                    {"resume_op_run_id", text(flags.resume_id)},
-                                    {"stop_op_run_id", text(flags.stop_id)},
-                                    {"run_ncu", JsonValue(flags.ncu.enabled)},
-                                    {"run_nsys", JsonValue(flags.nsys.enabled)}});
-  JsonValue system = object({{"perfgate_version", text(PERFGATE_VERSION)},
-                             {"pytorch_version", text(environment.torch)},
-                             {"pytorch_build", text(environment.torch_build)},
-                             {"cpu_model", text(environment.cpu)},
-                             {"gpu_model", text(environment.gpu)},
-                             {"kernels", text(environment.kernels)},
-                             {"allocator", text(environment.allocator)},
-                             {"memory_total", JsonValue(physical_memory_bytes())}});
-  for (const auto& [name, value] : settings) {
-    system.set(name, text(value));
-  }
-  return object({{"schema_version", JsonValue(kSchemaVersion)},
-                 {"run_options", options},
-                 {"sys_info", system},
-                 {"start_time", now()}})
-      .to_line();
+std::string to_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string case_line(const Case& one, const Result& result, bool backward) {
-  JsonValue metric = object({{"forward", describe_pass(result.forward)}});
-  if (backward) {
-    metric.set("backward", describe_pass(result.backward));
-  }
-  JsonValue json = object({{"op_name", text(one.entry->name)},
-                           {"id", text(one.id)},
-                           {"status", text(kStatuses.at(static_cast<std::size_t>(result.status)))},
-                           {"metric", metric}});
-  if (!result.message.empty()) {
-    json.set("message", text(result.message));
-  }
-  std::string line = json.to_line();
-  line.pop_back();  // The specs are already text, and go inside the closing brace.
-  return fmt::format("{}{}{}{}{}}}}}", line, R"(,"config":{"build":)", to_json(one.build->spec),
-                     R"(,"input":)", to_json(one.input->spec));
-}
+std::string finish_line() { return to_line({{"finish_time", now()}}); }
 
-std::string finish_line() { return object({{"finish_time", now()}}).to_line(); }
-
-void log_result(const Case& one, const Result& result, const Flags& flags) {
+std::string report_case(const Case& one, const Result& result, const Flags& flags) {
+  std::string line = to_line(describe_case(one, result, flags.run.backward));
   const std::string id = one_line(one.run_id());
   if (result.status == Result::Status::kError) {
     std::cerr << fmt::format("{}  error: {}\n", id, one_line(result.message));
@@ -142,9 +131,10 @@ void log_result(const Case& one, const Result& result, const Flags& flags) {
               << '\n';
   }
   if (flags.log_level == LogLevel::kDebug) {
-    std::cout << case_line(one, result, flags.run.backward) << '\n';
+    std::cout << line << '\n';
   }
   std::cout.flush();
+  return line;
 }
 
 std::string list_cases(const std::vector<Case>& cases, const std::vector<std::size_t>& selected,
@@ -164,23 +154,22 @@ std::string list_cases(const std::vector<Case>& cases, const std::vector<std::si
   return format_table(rows);
 }
 
-OutputFile::OutputFile(const Flags& flags) : path_(flags.output_prefix + ".json") {
-  std::error_code ignored;  // What cannot be examined or made is reported on opening.
-  for (const std::string& written : {path_, flags.output_prefix + "_trace.json"}) {
-    if (std::filesystem::equivalent(written, flags.config, ignored)) {
-      throw Error(written + " is the config, and would be overwritten; choose another prefix");
-    }
+std::string chrome_trace_path(const Flags& flags, std::size_t first) {
+  return fmt::format("{}_trace{}.json", flags.output_prefix,
+                     first == 0 ? "" : fmt::format("_{}", first));
+}
+
+OutputFile::OutputFile(const Flags& flags, const Device& device)
+    : path_(flags.output_prefix + ".json") {
+  require_output(path_, path_, "results of this `perfgate ops`",
+                 starts_with_key(path_, "sys_info"));
+  if (!flags.append && flags.resume_id.empty()) {
+    set_aside(path_);
   }
-  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
-  const bool append = flags.append || !flags.resume_id.empty();
-  const bool unfinished = append && ends_within_line(path_);
-  stream_.open(path_, append ? std::ios::app : std::ios::trunc);
-  if (!stream_) {
-    throw_errno(path_ + ": cannot write");
-  }
-  if (unfinished) {
-    write("");
-  }
+  const std::string first =
+      (ends_within_line(path_) ? "\n" : "") + to_line(describe_run(flags, device));
+  stream_.open(path_, std::ios::app);
+  write(first);
 }
 
 void OutputFile::write(const std::string& line) {

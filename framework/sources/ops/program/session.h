@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "measure/device.h"
 #include "sources/ops/config/config.h"
 #include "sources/ops/program/flags.h"
 
@@ -34,6 +35,6 @@ struct OutputLine {
 
 /// Runs the selected cases and the tools, writes the output file, and gives the exit code.
 int run_session(const Flags& flags, const std::vector<Case>& cases,
-                const std::vector<std::size_t>& selected, const std::string& first_line);
+                const std::vector<std::size_t>& selected, const Device& device);
 
 }  // namespace perfgate::ops

@@ -162,6 +162,34 @@ TEST_F(LayerBench, ContRunsOnlyWhatHasNoCompleteResult) {
   EXPECT_TRUE(mentions(output_, {"0 measured, 7 already done"}));
 }
 
+TEST_F(LayerBench, ResultsThatWereMadeInAnotherWayAreKept) {
+  const std::string arguments = "--layers linear --batch_sizes 2 --threads ";
+  const std::string name = name_of("linear", 2);
+  const std::string aside = "linear_bs_2_runs_2_repeats_1_seed_None.1.json";
+  ASSERT_EQ(run(arguments + "1"), 0) << output_;
+  const std::string first = text_of(root() / name);
+  ASSERT_EQ(run(arguments + "2"), 0) << output_;
+  EXPECT_TRUE(mentions(output_, {"is kept as", aside}));
+  ASSERT_EQ(run(arguments + "2"), 0) << output_;
+  ASSERT_EQ(files(), (Names{name, aside}));
+  EXPECT_EQ(text_of(root() / aside), first);
+  EXPECT_EQ(JsonNode::read_file(root() / name).at("threads").as_int(), 2);
+
+  edit(name, R"("torch": ")", R"("torch": "0.)");
+  ASSERT_EQ(run(arguments + "2"), 0) << output_;
+  EXPECT_EQ(files().size(), 3);
+}
+
+TEST_F(LayerBench, AResultsNameThatHoldsSomethingElseStopsItBeforeAnythingRuns) {
+  for (const char* text : {kConfig, R"({"schema_version": 2, "num_repeats": 1})", "[]"}) {
+    const auto path = folder_.write("results/raw/" + name_of("linear", 3), text);
+    EXPECT_EQ(run("--layers linear --batch_sizes 2 3 --cont"), 2);
+    EXPECT_TRUE(mentions(output_, {name_of("linear", 3), "would be lost"}));
+    EXPECT_EQ(files().size(), 1);
+    EXPECT_EQ(text_of(path), text);
+  }
+}
+
 TEST_F(LayerBench, GoesOnAfterASkipOrAFailure) {
   EXPECT_EQ(run("--layers embedding linear --batch_sizes 2 --no_save"), 0) << output_;
   EXPECT_TRUE(mentions(output_, {"embedding, batch 2: skipped: needs about", "is available",

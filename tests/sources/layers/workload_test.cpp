@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "layers/config_fixture.h"
+#include "config_fixture.h"
 #include "layers/memory_need.h"
 #include "layers/per_sample.h"
 #include "layers/steps.h"

@@ -1,8 +1,8 @@
 #include <string>
 #include <vector>
 
+#include "config_fixture.h"
 #include "io/files.h"
-#include "layers/config_fixture.h"
 #include "support/expect.h"
 
 namespace layers {
