@@ -83,6 +83,21 @@ TEST_F(JudgeTest, AStepWithNoOperatorThatTakesNoTimeIsNeverCleared) {
   EXPECT_EQ(verdict_at(0.3), kPass);
 }
 
+TEST_F(JudgeTest, AHeapThatCannotBeCountedIsSaidToBeSo) {
+  now.counts.memory.calls = 256;
+  EXPECT_TRUE(mentions(join(run().notes, "\n"), {"the heap is not counted"}));
+  now.counts.memory.heap_peak_bytes = 0;
+  EXPECT_TRUE(run().notes.empty());
+}
+
+TEST_F(JudgeTest, TheIntervalOfIdenticalBuildsIsNarrowAndEvenOnBothSides) {
+  policy.suite_size = 2000;
+  const CaseResult result = run();
+  const Metric& time = *result.find(metric::kTime);
+  EXPECT_NEAR(time.low.value() * time.high.value(), 1, 1e-3);
+  EXPECT_LT(time.high.value(), 1.03);
+}
+
 TEST_F(JudgeTest, AnUnchangedCasePassesEarly) {
   EXPECT_EQ(run().verdict, kPass);
   EXPECT_LE(run().processes, 2);
