@@ -29,7 +29,8 @@ target_compile_definitions(test_support PUBLIC
 file(GLOB core_tests CONFIGURE_DEPENDS io/*_test.cpp model/*_test.cpp process/*_test.cpp
   judge/*_test.cpp store/*_test.cpp measure/*_test.cpp gate/*_test.cpp gate/jobs/*_test.cpp)
 perfgate_unit_test(core_test ${core_tests})
-perfgate_unit_test(libtorch_test libtorch/runtime_test.cpp libtorch/trace_test.cpp
+perfgate_unit_test(libtorch_test libtorch/runtime_test.cpp libtorch/scrub_test.cpp
+  libtorch/switches_test.cpp libtorch/threads_test.cpp libtorch/trace_test.cpp
   LINK perfgate_libtorch)
 
 perfgate_script_test(CommittedBaselines.HoldOnAnotherInstructionSet store/portable_counts.sh

@@ -241,6 +241,9 @@ class Recorder {
       return true;
     }
     const Counts& now = evidence.processes.front().counts;
+    if (now.trace.scrubbed && !stored.trace.scrubbed && result.verdict != Verdict::kRegressed) {
+      return true;  // It may hold the step's data, and its times are of a replay with that data.
+    }
     const bool outdated = std::ranges::any_of(result.metrics, [](const Metric& metric) {
       const MetricKind& kind = kind_of(metric.name);  // Some are only ever of today.
       return !metric.baseline && kind.gating != Gating::kOverhead &&

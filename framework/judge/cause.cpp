@@ -52,6 +52,10 @@ std::string unlisted_change(const Trace& before, const Trace& now) {
         "{} to {}",
         count(was.flops), count(is.flops), bytes(was.bytes), bytes(is.bytes));
   }
+  if (const Work own = count_own_work(now); own != count_own_work(before)) {
+    return fmt::format("the same operators run on other threads: the step's own had {}, and has {}",
+                       count_own_work(before).operators, own.operators);
+  }
   const std::int64_t views = std::ssize(now.steps) - std::ssize(before.steps);
   return views == 0
              ? "the work is the same: no operator, shape or stride has changed"

@@ -61,14 +61,15 @@ std::string describe_uncounted_heap(const std::vector<Measurement>& processes) {
 std::vector<Metric> judge_counts(const std::vector<Measurement>& processes,
                                  const Reference& reference, const Policy& policy) {
   const Counts* const stored = reference.counts(Scope::kMemory);
+  const Counts* const traced = reference.counts(Scope::kCounts);
+  const auto count = traced == nullptr || traced->trace.scrubbed ? count_work : count_own_work;
   std::vector<std::pair<Memory, Work>> seen;
   for (const Measurement& process : processes) {
     const Memory& memory = process.counts.memory;
     seen.emplace_back(stored != nullptr ? counted_as(stored->memory, process.counts) : memory,
-                      count_work(process.counts.trace));
+                      count(process.counts.trace));
   }
   // Counted again, so that a better formula in a later release applies to both sides.
-  const Counts* const traced = reference.counts(Scope::kCounts);
   const Work stored_work = traced != nullptr ? count_work(traced->trace) : Work{};
   const Counts& first = processes.front().counts;
   // A stored first call with workspaces in it is only an upper bound.

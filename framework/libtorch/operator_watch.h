@@ -26,9 +26,9 @@ class OperatorWatcher {
   virtual void leave(const at::RecordFunction& call) = 0;
 };
 
-/// Runs `step`, and shows the watcher the operators of this thread and of the threads that inherit
-/// its state, such as autograd's. From enter() to leave() no other thread is shown, and the
-/// watcher's own operators never are. Rethrows what the watcher throws.
+/// Runs `step`, and shows the watcher the operators of every thread, but not its own. It is called
+/// on the operator's thread, by one thread at a time; other threads' calls may come between an
+/// enter() and its leave(). Rethrows what the watcher throws.
 void watch_operators(OperatorWatcher& watcher, bool with_values, const std::function<void()>& step);
 
 }  // namespace perfgate

@@ -80,6 +80,18 @@ Overload find_operator(const std::string& name) {
   return overload;
 }
 
+Overload replayable_operator(const Call& call) {
+  if (!may_replay(call.op)) {
+    throw Error(one_line(call.op) + " may not be replayed");
+  }
+  Overload overload = find_operator(call.op);
+  if (overload.writes.size() != call.args.size()) {
+    throw Error(fmt::format("{} takes {} arguments, not {}", call.op, overload.writes.size(),
+                            call.args.size()));
+  }
+  return overload;
+}
+
 const std::vector<Overload>& find_overloads(const std::string& name) {
   // Looking up is slow, and a sweep or a trace asks for one name many times.
   static std::map<std::string, std::vector<Overload>> cache;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "model/trace.h"
+
 namespace at {
 struct RecordFunction;
 }
@@ -47,6 +49,8 @@ struct Overload {
 
 /// Throws an Error if this LibTorch has no such operator.
 Overload find_operator(const std::string& name);
+/// Throws an Error unless a replay may make this call, and it has all its arguments.
+Overload replayable_operator(const Call& call);
 /// Those of a name such as "aten::add", the shortest overload name first. Empty if it is unknown.
 /// They are never freed.
 const std::vector<Overload>& find_overloads(const std::string& name);

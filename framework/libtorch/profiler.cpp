@@ -2,6 +2,9 @@
 
 #include <ATen/record_function.h>
 
+#include <map>
+#include <thread>
+
 #include "judge/summary.h"
 #include "libtorch/operator_watch.h"
 #include "libtorch/operators.h"
@@ -18,35 +21,46 @@ class OperatorTimer : public OperatorWatcher {
   OperatorTimer(Device& device, Clock& clock) : device_(&device), clock_(&clock) {}
 
   Interest enter(const at::RecordFunction& call) override {
-    charge(kOutsideOperators);
+    charge();
     const bool whole = classify_operator(call) != OperatorKind::kTransparent;
+    if (whole) {
+      under_way_[std::this_thread::get_id()] = call.name();
+    }
     since_ns_ = clock_->now_ns();
     return whole ? Interest::kWhole : Interest::kInside;
   }
 
-  void leave(const at::RecordFunction& call) override { charge(call.name()); }
+  void leave(const at::RecordFunction& /*call*/) override {
+    charge();
+    under_way_.erase(std::this_thread::get_id());
+  }
 
   /// Nanoseconds by operator.
   Profile time(const std::function<void()>& step) {
-    watch_operators(*this, false, [&] {
-      since_ns_ = clock_->now_ns();
-      step();
-      charge(kOutsideOperators);
-    });
+    since_ns_ = clock_->now_ns();
+    watch_operators(*this, false, step);
+    charge();
     return times_ns_;
   }
 
  private:
-  void charge(const char* name) {
+  /// Operators that run at once share the time, so that the parts add up to the step's.
+  void charge() {
     device_->synchronize();
-    const std::int64_t elapsed = clock_->now_ns() - since_ns_;
-    times_ns_[name] += static_cast<double>(elapsed);
+    const auto elapsed = static_cast<double>(clock_->now_ns() - since_ns_);
+    if (under_way_.empty()) {
+      times_ns_[kOutsideOperators] += elapsed;
+    }
+    for (const auto& [thread, name] : under_way_) {
+      times_ns_[name] += elapsed / static_cast<double>(under_way_.size());
+    }
     since_ns_ = clock_->now_ns();
   }
 
   Device* device_;
   Clock* clock_;
   std::int64_t since_ns_ = 0;
+  std::map<std::thread::id, std::string> under_way_;
   Profile times_ns_;
 };
 

@@ -1,14 +1,17 @@
 #include "libtorch/recorder.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
 #include <c10/util/ScopeExit.h>
+#include <c10/util/thread_name.h>
 #include <torch/csrc/profiler/standalone/execution_trace_observer.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <map>
+#include <thread>
 #include <unordered_map>
 
 #include "io/error.h"
@@ -16,6 +19,7 @@
 #include "io/text.h"
 #include "libtorch/operator_watch.h"
 #include "libtorch/operators.h"
+#include "libtorch/scrub.h"
 #include "libtorch/values.h"
 #include "model/intern.h"
 
@@ -38,6 +42,14 @@ bool will_unwrap(const at::RecordFunction& event) {
   return std::ranges::any_of(tensors_in(event.inputs()), is_wrapped);
 }
 
+bool is_autograd_thread() {
+  thread_local const bool kIs = c10::getThreadName().starts_with("pt_autograd");
+  return kIs;
+}
+
+/// The step's own operators, and those that autograd's device threads run while it waits, are kept
+/// in order and with their data flow. Those of helper threads are only listed, after them and
+/// sorted: their order is chance, and a replay would run in series what ran in parallel.
 class Recorder : public OperatorWatcher {
  public:
   explicit Recorder(c10::Device device) : device_(device) {}
@@ -48,46 +60,55 @@ class Recorder : public OperatorWatcher {
         (kind == OperatorKind::kStock && will_unwrap(event))) {
       return Interest::kInside;
     }
-    if (++operators_since_asking_ * kAskedPerOperator >= live_.size()) {
-      collect_freed();
-    }
-    begin_call(event);
+    Open open = begin_call(event);
     if (kind == OperatorKind::kCustom) {
-      end_call();  // It is listed as work, and the stock operators inside it are replayed.
+      end_call(open);  // It is listed as work, and the stock operators inside it are replayed.
       return Interest::kInside;
     }
+    open_[std::this_thread::get_id()] = std::move(open);
     return Interest::kWhole;
   }
 
   void leave(const at::RecordFunction& event) override {
-    bool only_aliases = !writes_ && !event.outputs().empty();
+    Open& open = open_.at(std::this_thread::get_id());
+    Call& call = open.call;
+    bool only_aliases = !open.writes && !event.outputs().empty();
     const auto add_output = [&](const at::Tensor& tensor) {
       const bool plain = is_plain(tensor);
-      call_.opaque |= !plain;
-      only_aliases &= plain && known_.contains(tensor.storage().unsafeGetStorageImpl());
-      if (plain) {
-        step_.outputs.push_back(add_result(tensor));
+      call.opaque |= !plain;
+      only_aliases &= plain && was_there(open, tensor.storage().unsafeGetStorageImpl());
+      if (plain && !call.helper_thread) {
+        open.step.outputs.push_back(add_result(tensor, open.step));
       }
-      return type_index(tensor);
+      return add_type(open, tensor);
     };
     for (const c10::IValue& output : event.outputs()) {
       const Argument described = to_argument(output, add_output);
       only_aliases &= described.holds_tensors();
       if (described.holds_tensors()) {
-        std::ranges::copy(described.integers(), std::back_inserter(call_.outputs));
+        std::ranges::copy(described.integers(), std::back_inserter(call.outputs));
+      } else if (call.op == "aten::_local_scalar_dense" && (output.isInt() || output.isDouble())) {
+        read_.any_integer |= output.isInt();
+        if (const double number = output.toScalar().toDouble(); !std::isnan(number)) {
+          read_.numbers.insert(number);
+        }
       }
     }
-    call_.view = only_aliases;
-    call_.opaque |= event.outputs().size() != event.num_outputs();  // It threw.
-    for (const Place& place : step_.outputs) {
-      storages_[place.storage].in_replay |= !call_.opaque;
+    call.view = only_aliases;
+    call.opaque |= event.outputs().size() != event.num_outputs();  // It threw.
+    for (const Place& place : open.step.outputs) {
+      storages_[place.storage].in_replay |= !call.opaque;
     }
-    end_call();
+    end_call(open);
   }
 
   Recording finish() {
     collect_freed();
+    for (const auto& [helped, times] : helper_calls_) {
+      add_helper_call(helped.first, helped.second, times);
+    }
     recording_.trace.storages = std::ssize(storages_);
+    scrub(recording_.trace, read_);
     return std::move(recording_);
   }
 
@@ -100,34 +121,89 @@ class Recorder : public OperatorWatcher {
     std::int64_t counted_bytes = 0;
   };
 
-  void begin_call(const at::RecordFunction& event) {
-    call_ = {};
-    step_ = {};
-    call_.op = operator_name(event);
-    call_.grad_mode = c10::GradMode::is_enabled();
-    call_.opaque = !may_replay(call_.op);
-    writes_ = std::ranges::count(find_operator(call_.op).writes, true) > 0;
+  /// An operator under way.
+  struct Open {
+    Call call;
+    Step step;
+    bool writes = false;
+    /// On a helper thread, the call's tensors are indices into these and not into the trace's.
+    std::vector<TensorType> types;
+    std::vector<const c10::StorageImpl*> operands;  ///< Only on a helper thread.
+  };
+
+  Open begin_call(const at::RecordFunction& event) {
+    Open open;
+    Call& call = open.call;
+    call.op = operator_name(event);
+    call.helper_thread = at::in_parallel_region() ||
+                         (std::this_thread::get_id() != own_thread_ && !is_autograd_thread());
+    call.grad_mode = !call.helper_thread && c10::GradMode::is_enabled();
+    call.opaque = call.helper_thread || !may_replay(call.op);
+    open.writes = std::ranges::count(find_operator(call.op).writes, true) > 0;
+    if (!call.helper_thread && ++operators_since_asking_ * kAskedPerOperator >= live_.size()) {
+      collect_freed();
+    }
     const auto add_input = [&](const at::Tensor& tensor) {
-      if (is_plain(tensor)) {
-        step_.inputs.push_back(add_operand(tensor));
+      if (!is_plain(tensor)) {
+        call.opaque = true;
+      } else if (call.helper_thread) {
+        open.operands.push_back(tensor.storage().unsafeGetStorageImpl());
       } else {
-        call_.opaque = true;
+        open.step.inputs.push_back(add_operand(tensor, call.opaque));
       }
-      return type_index(tensor);
+      return add_type(open, tensor);
     };
     for (const c10::IValue& input : event.inputs()) {
-      call_.args.push_back(to_argument(input, add_input));
-      call_.opaque |= call_.args.back().kind == "other";
+      call.args.push_back(to_argument(input, add_input));
+      call.opaque |= call.args.back().kind == "other";
+    }
+    return open;
+  }
+
+  void end_call(Open& open) {
+    if (open.call.opaque) {
+      blank_arguments(open.call);
+      open.step.inputs.clear();
+      open.step.outputs.clear();
+    }
+    if (open.call.helper_thread) {
+      ++helper_calls_[{open.call, open.types}];
+    } else {
+      open.step.call = intern(open.call, recording_.trace.calls, call_indices_);
+      recording_.trace.steps.push_back(open.step);
     }
   }
 
-  void end_call() {
-    if (call_.opaque) {
-      step_.inputs.clear();
-      step_.outputs.clear();
+  void add_helper_call(Call call, const std::vector<TensorType>& types, std::int64_t times) {
+    Trace& trace = recording_.trace;
+    const auto in_trace = [&](std::vector<std::int64_t> tensors) {
+      for (std::int64_t& tensor : tensors) {
+        tensor = tensor == kNoTensor ? tensor : intern(types[tensor], trace.tensors, type_indices_);
+      }
+      return tensors;
+    };
+    for (Argument& argument : call.args) {
+      if (argument.holds_tensors()) {
+        argument.value = join(in_trace(argument.integers()), ",");
+      }
     }
-    step_.call = intern(call_, recording_.trace.calls, call_indices_);
-    recording_.trace.steps.push_back(step_);
+    call.outputs = in_trace(call.outputs);
+    Step step;
+    step.call = intern(call, trace.calls, call_indices_);
+    trace.steps.insert(trace.steps.end(), times, step);
+  }
+
+  [[nodiscard]] bool was_there(const Open& open, const c10::StorageImpl* storage) const {
+    return open.call.helper_thread ? std::ranges::count(open.operands, storage) > 0
+                                   : known_.contains(storage);
+  }
+
+  std::int64_t add_type(Open& open, const at::Tensor& tensor) {
+    if (!open.call.helper_thread) {
+      return type_index(tensor);
+    }
+    open.types.push_back(type_of(tensor, device_));
+    return std::ssize(open.types) - 1;
   }
 
   std::int64_t type_index(const at::Tensor& tensor) {
@@ -143,11 +219,11 @@ class Recorder : public OperatorWatcher {
     return {entry->second, tensor.storage_offset()};
   }
 
-  Place add_operand(const at::Tensor& tensor) {
+  Place add_operand(const at::Tensor& tensor, bool opaque) {
     const Place place = locate(tensor);
-    if (!call_.opaque && !std::exchange(storages_[place.storage].in_replay, true)) {
+    if (!opaque && !std::exchange(storages_[place.storage].in_replay, true)) {
       const c10::NoGradGuard no_grad;
-      Input input = describe_contents(tensor);
+      Input input = describe_contents(tensor, type_of(tensor, device_));
       input.storage = place.storage;
       input.tensor = type_index(tensor);
       recording_.trace.inputs.push_back(std::move(input));
@@ -155,7 +231,7 @@ class Recorder : public OperatorWatcher {
     return place;
   }
 
-  Place add_result(const at::Tensor& tensor) {
+  Place add_result(const at::Tensor& tensor, Step& step) {
     const std::size_t known_before = storages_.size();
     const Place place = locate(tensor);
     Storage& storage = storages_[place.storage];
@@ -168,7 +244,7 @@ class Recorder : public OperatorWatcher {
       live_bytes_ += bytes - std::exchange(storage.counted_bytes, bytes);  // It may be resized.
       if (operators_since_asking_ > 0 &&
           static_cast<double>(live_bytes_) > kPeakSlack * static_cast<double>(sure_peak_bytes_)) {
-        collect_freed(&step_);  // Not the step before: this one may have read them.
+        collect_freed(&step);  // Not the step before: this one may have read them.
       }
       recording_.output_peak_bytes = std::max(recording_.output_peak_bytes, live_bytes_);
     }
@@ -200,9 +276,10 @@ class Recorder : public OperatorWatcher {
   std::int64_t sure_peak_bytes_ = 0;  ///< The most that was alive just after all were asked.
   std::size_t operators_since_asking_ = 0;
 
-  Call call_;  ///< The operator under way.
-  Step step_;
-  bool writes_ = false;
+  std::thread::id own_thread_ = std::this_thread::get_id();
+  std::map<std::thread::id, Open> open_;
+  std::map<std::pair<Call, std::vector<TensorType>>, std::int64_t> helper_calls_;
+  ReadValues read_;
 };
 
 }  // namespace

@@ -12,12 +12,12 @@ namespace perfgate {
 
 struct Recording {
   Trace trace;
-  /// The most bytes of operator outputs alive at once on the device. No kernel's scratch is in it,
-  /// so it is the same on any hardware.
+  /// The most bytes of operator outputs alive at once on the device, those of helper threads aside.
+  /// No kernel's scratch is in it, so it is the same on any hardware.
   std::int64_t output_peak_bytes = 0;
 };
 
-/// Runs `step` once.
+/// Runs `step` once. The trace has the operators of every thread, and none of their data.
 Recording record_trace(c10::Device device, const std::function<void()>& step);
 
 /// Runs `step` once under LibTorch's execution-trace observer. The file appears only when whole.

@@ -9,7 +9,8 @@
 #include "io/error.h"
 #include "io/text.h"
 #include "libtorch/operators.h"
-#include "libtorch/runtime.h"
+#include "libtorch/switches.h"
+#include "libtorch/valid_operands.h"
 #include "libtorch/values.h"
 #include "measure/host_memory.h"
 
@@ -164,14 +165,7 @@ class Replayer final : public StepReplayer {
   };
 
   static Operation bind(const Call& call, c10::Device device) {
-    if (!may_replay(call.op)) {
-      throw Error(one_line(call.op) + " may not be replayed");
-    }
-    Operation operation{find_operator(call.op), {}, call.grad_mode};
-    if (operation.op.writes.size() != call.args.size()) {
-      throw Error(fmt::format("{} takes {} arguments, not {}", call.op, operation.op.writes.size(),
-                              call.args.size()));
-    }
+    Operation operation{replayable_operator(call), {}, call.grad_mode};
     for (const Argument& argument : call.args) {
       if (!argument.holds_tensors()) {
         operation.slots.push_back({.constant = to_value(argument, device)});
@@ -311,10 +305,12 @@ class Replayer final : public StepReplayer {
 }  // namespace
 
 Subject make_replay(const Trace& trace, const GlobalSettings& settings, c10::Device device) {
-  const auto replayer = std::make_shared<Replayer>(trace, device);
+  require_restorable(settings, trace, device);
+  const auto replayer =
+      std::make_shared<Replayer>(trace.scrubbed ? with_valid_operands(trace) : trace, device);
   Subject subject;
-  subject.loop = [replayer, settings](std::int64_t iterations) {
-    const GlobalSettingsGuard guard(settings);
+  subject.loop = [replayer, switches = SwitchStates(settings)](std::int64_t iterations) {
+    const SwitchGuard guard(switches);
     for (; iterations > 0; --iterations) {
       replayer->run();
     }

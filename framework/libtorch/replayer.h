@@ -14,7 +14,8 @@
 namespace perfgate {
 
 /// A subject that runs a valid trace under the given settings, with outputs wired to later inputs
-/// and freed where the step freed them. It is rehearsed once; this throws if that fails.
+/// and freed where the step freed them. It is rehearsed once; this throws if that fails, or if a
+/// setting has changed and cannot be put back.
 Subject make_replay(const Trace& trace, const GlobalSettings& settings, c10::Device device);
 
 /// The same replay, for a caller that times each step or carries on after a failure. A pass goes

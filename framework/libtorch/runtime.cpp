@@ -5,12 +5,10 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <torch/version.h>
 
-#include <array>
-#include <limits>
-
 #include "io/error.h"
 #include "io/text.h"
 #include "libtorch/cpu_device.h"
+#include "libtorch/switches.h"
 #include "measure/host.h"
 #ifdef PERFGATE_CUDA_VERSION
 #include "libtorch/cuda/cuda_device.h"
@@ -27,83 +25,6 @@ constexpr const char* kCudaBuild = "";
 constexpr const char* kWhyNoGpu = "this LibTorch was built without CUDA";
 int cuda_device_count() { return 0; }
 #endif
-
-constexpr int kMaxThreads = 1024;
-
-struct Switch {
-  const char* name;
-  bool (*get)();
-  void (*set)(bool);
-};
-
-template <auto Get, auto Set>
-constexpr Switch context_switch(const char* name) {
-  return {name, [] { return (at::globalContext().*Get)(); },
-          [](bool on) { (at::globalContext().*Set)(on); }};
-}
-
-bool flushes_denormals() {
-  const volatile float smallest_normal = std::numeric_limits<float>::min();
-  return smallest_normal / 2 == 0;
-}
-
-using at::Context;
-constexpr std::array kSwitches{
-    context_switch<&Context::userEnabledMkldnn, &Context::setUserEnabledMkldnn>("mkldnn"),
-    context_switch<&Context::userEnabledCuDNN, &Context::setUserEnabledCuDNN>("cudnn"),
-    context_switch<&Context::benchmarkCuDNN, &Context::setBenchmarkCuDNN>("cudnn_benchmark"),
-    context_switch<&Context::deterministicCuDNN, &Context::setDeterministicCuDNN>(
-        "cudnn_deterministic"),
-    context_switch<&Context::deterministicFillUninitializedMemory,
-                   &Context::setDeterministicFillUninitializedMemory>("deterministic_fill"),
-    Switch{"deterministic", [] { return at::globalContext().deterministicAlgorithms(); },
-           [](bool on) {
-             Context& context = at::globalContext();
-             context.setDeterministicAlgorithms(on, context.deterministicAlgorithmsWarnOnly());
-           }},
-    Switch{"flush_denormal", &flushes_denormals, [](bool on) { Context::setFlushDenormal(on); }},
-    // The older allowTF32 getters throw once a program has used the newer setters.
-    Switch{"tf32_matmul",
-           [] {
-             return at::globalContext().float32Precision(at::Float32Backend::CUDA,
-                                                         at::Float32Op::MATMUL) ==
-                    at::Float32Precision::TF32;
-           },
-           [](bool on) { at::globalContext().setAllowTF32CuBLAS(on); }},
-    Switch{"tf32_cudnn",
-           [] {
-             return at::globalContext().float32Precision(at::Float32Backend::CUDA,
-                                                         at::Float32Op::CONV) ==
-                    at::Float32Precision::TF32;
-           },
-           [](bool on) { at::globalContext().setAllowTF32CuDNN(on); }},
-};
-
-const char* on_or_off(bool on) { return on ? "on" : "off"; }
-
-/// Returns the former values of the switches that it changed.
-GlobalSettings apply(const GlobalSettings& settings) {
-  GlobalSettings previous;
-  if (const auto wanted = settings.find("threads"); wanted != settings.end()) {
-    const int threads = parse_number<std::uint16_t>(wanted->second).value_or(0);
-    if (threads > kMaxThreads) {
-      throw Error(
-          fmt::format("it asks for {} threads, over the limit of {}", threads, kMaxThreads));
-    }
-    if (threads > 0 && threads != at::get_num_threads()) {
-      previous["threads"] = fmt::to_string(at::get_num_threads());
-      at::set_num_threads(threads);
-    }
-  }
-  for (const Switch& entry : kSwitches) {
-    const auto wanted = settings.find(entry.name);
-    if (wanted != settings.end() && wanted->second != on_or_off(entry.get())) {
-      previous[entry.name] = on_or_off(entry.get());
-      entry.set(wanted->second == "on");
-    }
-  }
-  return previous;
-}
 
 }  // namespace
 
@@ -176,17 +97,9 @@ void seed_generators(std::uint64_t seed) { at::manual_seed(seed); }
 void set_thread_count(int threads) { at::set_num_threads(threads); }
 
 GlobalSettings read_global_settings(const Device& device) {
-  GlobalSettings settings{{"threads", fmt::to_string(at::get_num_threads())}};
-  for (const Switch& entry : kSwitches) {
-    settings[entry.name] = on_or_off(entry.get());
-  }
+  GlobalSettings settings = read_switches();
   settings.merge(device.settings());
   return settings;
 }
-
-GlobalSettingsGuard::GlobalSettingsGuard(const GlobalSettings& settings)
-    : previous_(apply(settings)) {}
-
-GlobalSettingsGuard::~GlobalSettingsGuard() { apply(previous_); }
 
 }  // namespace perfgate

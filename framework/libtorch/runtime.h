@@ -43,17 +43,4 @@ void set_thread_count(int threads);
 /// LibTorch's switches that affect speed, and the device's driver and runtime versions.
 GlobalSettings read_global_settings(const Device& device);
 
-/// Sets LibTorch's switches to stored values for its lifetime. A replay runs under its baseline's
-/// settings, so that a setting which slows the case does not slow its control too.
-class GlobalSettingsGuard {
- public:
-  explicit GlobalSettingsGuard(const GlobalSettings& settings);
-  GlobalSettingsGuard(const GlobalSettingsGuard&) = delete;
-  GlobalSettingsGuard& operator=(const GlobalSettingsGuard&) = delete;
-  ~GlobalSettingsGuard();
-
- private:
-  GlobalSettings previous_;
-};
-
 }  // namespace perfgate

@@ -10,11 +10,14 @@
 
 #include "io/error.h"
 #include "io/text.h"
+#include "libtorch/contents.h"
 
 namespace perfgate {
 namespace {
 
-constexpr std::int64_t kMaxStoredIntegers = 256;
+/// Nothing is kept of the contents of smaller tensors.
+constexpr std::int64_t kLeastFloats = 32;
+constexpr std::int64_t kLeastIntegers = 512;
 /// Large inputs repeat one block of random values, which is much quicker to make.
 constexpr std::int64_t kRandomBlock = 16381;
 
@@ -47,34 +50,46 @@ void append_tensors(c10::ArrayRef<c10::IValue> values, std::vector<at::Tensor>& 
   }
 }
 
-std::vector<double> to_doubles(const at::Tensor& tensor) {
-  const at::Tensor values = tensor.to(at::kCPU, at::kDouble).contiguous();
+std::vector<double> sample_of(const at::Tensor& tensor) {
+  const std::int64_t step = (tensor.numel() / kSampledElements) | 1;  // Odd, to meet every column.
+  const at::Tensor values =
+      tensor.reshape(-1).slice(0, 0, tensor.numel(), step).to(at::kCPU, at::kDouble).contiguous();
   return {values.const_data_ptr<double>(), values.const_data_ptr<double>() + values.numel()};
 }
 
 /// The nearest power of two, so that another draw of the same data gives the same trace.
 double coarse(double value) {
-  if (value == 0 || !std::isfinite(value)) {
-    return 0;
-  }
   // A mask may hold the lowest float, which must not round to infinity.
-  const double exponent = std::min(std::round(std::log2(std::abs(value))), 127.0);
-  return std::copysign(std::exp2(exponent), value);
+  return std::exp2(std::min(std::round(std::log2(value)), 127.0));
 }
 
-/// Narrows the range of an integer input by its lowest or highest value, if that stands apart. What
-/// lies between -100 and the classes, or between them and 255, is no valid label.
-void set_padding_apart(const at::Tensor& values, bool lowest, Input& input) {
-  double& end = lowest ? input.low : input.high;
-  const double other_end = lowest ? input.high : input.low;
-  const at::Tensor at_end = values.eq(end);
-  const at::Tensor rest = values.masked_fill(at_end, other_end).clamp(input.low, input.high);
-  const auto next = (lowest ? rest.min() : rest.max()).item<double>();
-  const auto count = at_end.sum().item<std::int64_t>();
-  const double gap = std::abs(next - end);
-  if (gap > 1 && (count > 1 || (end < 0) != (next < 0) || gap > std::abs(other_end - next))) {
-    input.padding.push_back({end, count});
-    end = next;
+/// Their signs and order of magnitude, so that a deep replay neither overflows nor dies away.
+void describe_floats(std::vector<double> values, Input& input) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  const auto [least, most] =
+      values.empty() ? std::ranges::minmax({0.0}) : std::ranges::minmax(values);
+  const double largest = std::max(-least, most);
+  double squares = 0;
+  for (const double value : values) {
+    squares += (value / largest) * (value / largest);
+  }
+  const double typical = largest * std::sqrt(squares / static_cast<double>(values.size()));
+  const double size = largest > 0 ? std::min(2 * coarse(typical), coarse(largest)) : 0;
+  input.low = least < 0 ? -size : 0;
+  input.high = most > 0 ? size : 0;
+  if (least >= size / 2) {
+    input.low = size / 2;
+  }
+}
+
+void describe_integers(std::vector<double> values, Input& input) {
+  input.sorted = std::ranges::is_sorted(values);
+  std::ranges::sort(values);
+  const auto distinct = std::ranges::unique(values).begin() - values.begin();
+  // Rounded down, so that made-up indices are valid wherever the real ones were, and not at a power
+  // of two, where counts often are.
+  for (input.distinct = 1; 6 * input.distinct <= distinct;) {
+    input.distinct *= 4;
   }
 }
 
@@ -210,36 +225,21 @@ c10::IValue to_value(const Argument& argument, c10::Device device) {
   throw Error(fmt::format("an argument of kind \"{}\" cannot be replayed", one_line(kind)));
 }
 
-Input describe_contents(const at::Tensor& tensor) {
-  Input input;
+Input describe_contents(const at::Tensor& tensor, const TensorType& type) {
+  Input input = plain_contents(type);
   input.elements = static_cast<std::int64_t>(tensor.storage().nbytes() / tensor.dtype().itemsize());
-  const bool integral = c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/true);
   input.pinned = tensor.is_cpu() && tensor.is_pinned();
-  if (tensor.numel() == 0 || tensor.is_complex()) {
-    return input;
-  }
-  const at::Tensor whole = at::empty({0}, tensor.options()).set_(tensor.storage());
-  if (input.elements <= kMaxStoredIntegers && (integral || input.elements == 1)) {
-    input.values = to_doubles(whole);
-    if (std::ranges::all_of(input.values, [](double value) { return std::isfinite(value); })) {
-      return input;
-    }
-    input.values.clear();
-  }
-  // Later steps may index with other parts of an integer storage, so its range is the whole's.
-  at::Tensor seen = integral ? whole : tensor.detach();
-  if (seen.scalar_type() != at::kFloat && seen.scalar_type() != at::kLong) {
-    seen = seen.to(at::kDouble);
-  }
-  const auto low = seen.min().item<double>();
-  const auto high = seen.max().item<double>();
-  input.low = integral ? low : std::min(coarse(low), coarse(high));
-  input.high = integral ? high : std::max(coarse(low), coarse(high));
-  input.sorted = integral && seen.slice(0, 1).ge(seen.slice(0, 0, -1)).all().item<bool>();
-  if (integral) {
-    seen = seen.to(at::kDouble);
-    set_padding_apart(seen, /*lowest=*/true, input);
-    set_padding_apart(seen, /*lowest=*/false, input);
+  if (type.number) {
+    const double number = tensor.is_complex() ? 1 : tensor.item<double>();
+    input.low = input.high = std::isfinite(number) ? number : 1;
+  } else if (is_integer(type) && input.elements >= kLeastIntegers) {
+    // Later steps may index with other parts of an integer storage.
+    describe_integers(sample_of(at::empty({0}, tensor.options()).set_(tensor.storage())), input);
+  } else if (tensor.is_floating_point() && input.elements >= kLeastFloats) {
+    const bool enough = std::min(type.elements(), type.extent()) >= kLeastFloats;
+    describe_floats(
+        sample_of(enough ? tensor : at::empty({0}, tensor.options()).set_(tensor.storage())),
+        input);
   }
   return input;
 }
@@ -248,24 +248,19 @@ at::Tensor make_contents(const Input& input, c10::ScalarType dtype, c10::Device 
   std::vector<double> values = input.values;
   if (values.empty()) {
     const bool integral = c10::isIntegralType(dtype, /*includeBool=*/true);
+    const double high = input.distinct > 0 ? static_cast<double>(input.distinct - 1) : input.high;
     // Indices that repeated would touch less memory than the case's did.
-    const bool whole = integral && (input.high > input.low || !input.padding.empty());
+    const bool whole = integral && high > input.low;
     values.resize(whole ? input.elements : std::min(input.elements, kRandomBlock));
     std::mt19937_64 generator(input.storage);
     for (double& value : values) {
       const double unit = static_cast<double>(generator() >> 11) * 0x1p-53;
-      value = integral ? std::floor(input.low + unit * (input.high - input.low + 1))
-                       : input.low + unit * (input.high - input.low);
-    }
-    auto unpadded = values.begin();
-    for (const auto& [value, count] : input.padding) {
-      unpadded = std::fill_n(unpadded, std::min(count, values.end() - unpadded), value);
+      value = integral ? std::floor(input.low + unit * (high - input.low + 1))
+                       : input.low + unit * (high - input.low);
     }
     if (input.sorted && !values.empty()) {
       std::ranges::sort(values);
-      values.front() = std::min(values.front(), input.low);  // Offsets start where the case's did.
-    } else if (!input.padding.empty()) {
-      std::ranges::shuffle(values, generator);
+      values.front() = input.low;  // Offsets start where the case's did.
     }
   }
   const at::Tensor block =

@@ -29,8 +29,13 @@ Argument to_argument(const c10::IValue& value,
 /// For the kinds that hold no tensors.
 c10::IValue to_value(const Argument& argument, c10::Device device);
 
-/// Describes the contents of a tensor's storage. The caller fills in `storage` and `tensor`.
-Input describe_contents(const at::Tensor& tensor);
+/// About this many elements of a tensor are looked at.
+inline constexpr std::int64_t kSampledElements = 65536;
+
+/// Describes a tensor's storage by rough statistics, if it is too large for those to give an
+/// element away. Only a wrapped number is exact, for scrub(). The caller fills in `storage` and
+/// `tensor`.
+Input describe_contents(const at::Tensor& tensor, const TensorType& type);
 /// A flat tensor with such contents.
 at::Tensor make_contents(const Input& input, c10::ScalarType dtype, c10::Device device);
 

@@ -65,6 +65,8 @@ struct Call {
   bool view = false;                  ///< It touches no data.
   bool grad_mode = false;
   bool opaque = false;  ///< It counts as work, but is not replayed.
+  /// It ran beside the step's own thread, or in a parallel region. It is opaque, too.
+  bool helper_thread = false;
 
   /// The defined tensors among the arguments, in order, as indices into Trace::tensors.
   [[nodiscard]] std::vector<std::int64_t> inputs() const;
@@ -81,6 +83,7 @@ struct Call {
     field.sparse("view", self.view);
     field.sparse("grad_mode", self.grad_mode);
     field.sparse("opaque", self.opaque);
+    field.sparse("helper_thread", self.helper_thread);
   }
 };
 
@@ -103,18 +106,6 @@ struct Step {
 std::string to_text(const Step& step);
 void from_text(std::string_view text, Step& step);
 
-/// A value that stands apart from the rest of an integer input, as -100 does among labels.
-struct Padding {
-  double value = 0;
-  std::int64_t count = 0;
-
-  bool operator==(const Padding&) const = default;
-  static void fields(auto& self, auto& field) {
-    field("value", self.value);
-    field("count", self.count, Rule::kPositive);
-  }
-};
-
 /// A storage that no replayed step makes, such as a parameter, and what to fill it with.
 struct Input {
   std::int64_t storage = 0;
@@ -123,8 +114,10 @@ struct Input {
   double low = 0;
   double high = 0;
   bool sorted = false;
-  std::vector<double> values;      ///< The whole contents, for scalars and small integer tensors.
-  std::vector<Padding> padding{};  ///< Outside the range from `low` to `high`.
+  /// The whole contents. Only older baselines store any.
+  std::vector<double> values;
+  /// If not zero, an integer input has about this many different values, from zero up.
+  std::int64_t distinct = 0;
   bool pinned = false;
 
   bool operator==(const Input&) const = default;
@@ -136,7 +129,7 @@ struct Input {
     field.sparse("high", self.high);
     field.sparse("sorted", self.sorted);
     field.sparse("values", self.values);
-    field.sparse("padding", self.padding);
+    field.sparse("distinct", self.distinct, Rule::kNonNegative);
     field.sparse("pinned", self.pinned);
   }
 };
@@ -147,11 +140,15 @@ struct Trace {
   std::vector<Call> calls;
   std::vector<Input> inputs;
   std::vector<Step> steps;
+  /// It holds none of the step's data, so a replay must make up indices and the like. An older
+  /// trace, which does hold some, also lacks the operators of helper threads.
+  bool scrubbed = false;
 
   /// Throws an Error unless every index points at something.
   void validate() const;
   bool operator==(const Trace&) const = default;
   static void fields(auto& self, auto& field) {
+    field.sparse("scrubbed", self.scrubbed);
     field("storages", self.storages, Rule::kNonNegative);
     field("tensors", self.tensors);
     field("calls", self.calls);

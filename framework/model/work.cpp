@@ -187,6 +187,12 @@ Work count_work(const Trace& trace) {
   return {operators, whole(flops), whole(bytes)};
 }
 
+Work count_own_work(const Trace& trace) {
+  Trace own = trace;
+  std::erase_if(own.steps, [&](const Step& step) { return trace.calls[step.call].helper_thread; });
+  return count_work(own);
+}
+
 std::map<std::string, Tally> tally_operators(const Trace& trace) {
   std::map<std::string, Tally> tallies;
   for_each_call(trace, [&](const CallShape& shape, std::int64_t times) {

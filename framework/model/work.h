@@ -24,6 +24,8 @@ struct Work {
 };
 
 Work count_work(const Trace& trace);
+/// Without the operators of helper threads, which an older trace lacks.
+Work count_own_work(const Trace& trace);
 
 struct Tally {
   std::int64_t count = 0;

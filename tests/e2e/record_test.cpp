@@ -1,9 +1,11 @@
 // What `perfgate record` writes, leaves alone and deletes.
 
 #include "io/files.h"
+#include "io/text.h"
 #include "model/baseline.h"
 #include "sandbox.h"
 #include "store/baseline_file.h"
+#include "support/expect.h"
 
 namespace perfgate::e2e {
 namespace {
@@ -55,6 +57,29 @@ TEST_F(E2eRecord, ACaseCanDoWithoutTheReplay) {
   fs::remove(box.baseline("Control.Optional"));
   ASSERT_TRUE(box.perfgate("record", "Control.Optional").exited(0));
   EXPECT_FALSE(read_baseline(box.baseline("Control.Optional")).time.replay);
+}
+
+TEST_F(E2eRecord, AnOlderFileThatMayHoldDataIsRewrittenThoughNothingChanged) {
+  ASSERT_TRUE(box.perfgate("record", "Step.Memory").exited(0));
+  const fs::path path = box.baseline("Step.Memory");
+  Baseline older = read_baseline(path);
+  older.trace.scrubbed = false;
+  older.trace.inputs.at(0).high = 31337;
+  older.trace_hash = hash_trace(older.trace);
+  write_baseline(path, older);
+
+  EXPECT_EQ(box.perfgate("record", "Step.Memory").at("Step.Memory").change, Change::kUpdated);
+  EXPECT_EQ(read_baseline(path).trace.inputs.at(0).high, 1);
+  EXPECT_EQ(box.perfgate("record", "Step.Memory").at("Step.Memory").change, Change::kUnchanged);
+}
+
+TEST_F(E2eRecord, ASettingThatCannotBePutBackIsNamedAndTheReplayIsNoControl) {
+  ASSERT_TRUE(box.perfgate("record", "Control.Optional").exited(0));
+  box.variables["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "7";
+  const CaseResult result = box.perfgate("check", "Control.Optional").cases.at(0);
+  EXPECT_EQ(result.control.find("replay"), std::string::npos);
+  EXPECT_TRUE(mentions(join(result.notes, "\n"),
+                       {"ONEDNN_PRIMITIVE_CACHE_CAPACITY=7", "cannot be put back"}));
 }
 
 TEST_F(E2eRecord, ATestThatStopsMeasuringFailsUntilItsBaselineIsPruned) {

@@ -213,6 +213,15 @@ TEST_F(JudgeTest, WorkGatesOnlyInPlaceOfTime) {
   EXPECT_EQ(failures(), "operators flops bytes_moved");
 }
 
+TEST_F(JudgeTest, HelperThreadsWorkGatesUnlessTheStoredTraceIsTooOldToHaveIt) {
+  reference.time = nullptr;
+  Call& helped = add_step(now.counts.trace, "aten::mm", {{80, 16}, {16, 32}}, {{80, 32}});
+  helped.helper_thread = true;
+  EXPECT_EQ(failures(), "");
+  stored->trace.scrubbed = true;
+  EXPECT_TRUE(mentions(failures(), {"flops"}));
+}
+
 TEST_F(JudgeTest, ALocalTimeLeavesTheCommittedWorkGating) {
   reference.time = std::make_shared<StoredBaseline>(*stored);
   now.counts.trace.steps.resize(13, stored->trace.steps.front());

@@ -84,22 +84,5 @@ TEST(SelectDevice, AnAbsentOrMisspeltDeviceIsAnErrorAndNotTheCpu) {
   }
 }
 
-TEST(SettingsGuard, SetsEverySwitchAndThenPutsItBack) {
-  const auto device = open_device(c10::kCPU);
-  const GlobalSettings before = read_global_settings(*device);
-  GlobalSettings flipped = before;
-  for (auto& [name, value] : flipped) {
-    if (value == "on" || value == "off") {
-      value = value == "on" ? "off" : "on";
-    }
-  }
-  ASSERT_NE(flipped, before);
-  {
-    const GlobalSettingsGuard guard(flipped);
-    EXPECT_EQ(read_global_settings(*device), flipped);
-  }
-  EXPECT_EQ(read_global_settings(*device), before);
-}
-
 }  // namespace
 }  // namespace perfgate

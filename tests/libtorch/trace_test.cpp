@@ -10,7 +10,6 @@
 #include <ATen/ops/embedding.h>
 #include <ATen/ops/gru.h>
 #include <ATen/ops/linear.h>
-#include <ATen/ops/nll_loss.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/randn.h>
 #include <c10/core/InferenceMode.h>
@@ -19,20 +18,18 @@
 #include <algorithm>
 #include <limits>
 
-#include "io/codec.h"
 #include "libtorch/kernel_trace.h"
 #include "libtorch/operators.h"
 #include "libtorch/recorder.h"
 #include "libtorch/replayer.h"
 #include "libtorch/runtime.h"
-#include "libtorch/values.h"
+#include "libtorch/switches.h"
 #include "model/work.h"
+#include "recording.h"
 #include "support/expect.h"
 
 namespace perfgate {
 namespace {
-
-using Action = std::function<void()>;
 
 int custom_calls = 0;
 
@@ -46,27 +43,6 @@ TORCH_LIBRARY(perfgate_test, library) { library.def("custom_relu", custom_relu);
 void call_custom_relu(const at::Tensor& input) {
   std::vector<c10::IValue> stack{input};
   c10::Dispatcher::singleton().findSchemaOrThrow("perfgate_test::custom_relu", "").callBoxed(stack);
-}
-
-/// The trace as a baseline gives it back, validated.
-Trace record(const Action& step) {
-  const Trace trace = record_trace(c10::kCPU, step).trace;
-  return decode<Trace>(JsonNode::parse(encode(trace).to_line(), "trace"));
-}
-
-Trace record_replay(const Trace& trace) {
-  const Subject replay = make_replay(trace, {}, c10::kCPU);
-  return record([&] { replay.loop(1); });
-}
-
-std::string operators_in(const Trace& trace) {
-  std::vector<std::string> names;
-  for (const Step& step : trace.steps) {
-    const Call& call = trace.calls[step.call];
-    names.push_back(
-        fmt::format("{}{}{}", call.op, call.view ? "(view)" : "", call.opaque ? "(opaque)" : ""));
-  }
-  return join(names, " ");
 }
 
 /// The replay, when itself recorded, has the step's operators, arguments, shapes and data flow.
@@ -194,29 +170,26 @@ TEST(Replay, RepeatsAPackedGru) {
   });
 }
 
-TEST(Replay, IndicesStayInRangeWhetherOrNotTheyAreStoredWhole) {
+TEST(Replay, IndicesStayInRangeWhetherFewOrMany) {
   const at::Tensor table = at::randn({7, 4});
   for (const std::int64_t count : {5, 5000}) {
     const at::Tensor ids = at::arange(count).remainder(7);
-    const Trace trace = expect_faithful_replay([&] {
+    expect_faithful_replay([&] {
       at::embedding(table, ids);
       (void)table.index({ids});
       (void)table.t().index(c10::List<std::optional<at::Tensor>>({std::nullopt, ids}));
     });
-    EXPECT_EQ(trace.inputs.back().values.size(), count == 5 ? 5U : 0U);
   }
 }
 
 TEST(Replay, AResetRestoresInputsThatWereChangedInPlace) {
-  const at::Tensor counter = at::ones({1}, at::kLong);
-  const Subject replay = make_replay(record([&] { counter.add_(1); }), {}, c10::kCPU);
-  const auto value_before_a_step = [&] {
-    return record([&] { replay.loop(1); }).inputs.at(0).values.at(0);
-  };
+  const at::Tensor counters = at::ones({64});
+  const Subject replay = make_replay(record([&] { counters.add_(1); }), {}, c10::kCPU);
+  const auto size_before_a_step = [&] { return record([&] { replay.loop(1); }).inputs.at(0).high; };
   replay.loop(5);
-  EXPECT_GT(value_before_a_step(), 5);
+  EXPECT_GT(size_before_a_step(), 5);
   replay.reset();
-  EXPECT_EQ(value_before_a_step(), 1);
+  EXPECT_EQ(size_before_a_step(), 1);
 }
 
 TEST(Replay, WorksInsideAndOutsideInferenceMode) {
@@ -242,9 +215,9 @@ TEST(Replay, RepeatsWhatAutocastRanAndNotWhatItWasAskedFor) {
 }
 
 TEST(Replay, AMaskOfTheLowestNumberStaysFinite) {
-  const at::Tensor mask = at::ones({2}, at::kDouble).mul(std::numeric_limits<double>::lowest());
+  const at::Tensor mask = at::ones({64}, at::kDouble).mul(std::numeric_limits<double>::lowest());
   const Trace replayed = record_replay(record([&] { return mask.exp(); }));
-  EXPECT_LT(replayed.inputs.at(0).high, -1e30);
+  EXPECT_LT(replayed.inputs.at(0).low, -1e30);
 }
 
 TEST(Replay, RefusesOperatorsThatDoMoreThanCompute) {
@@ -300,19 +273,19 @@ TEST(Replay, RefusesTensorsThatDoNotFitTheirStorageOrThisMachine) {
 TEST(Replay, ZeroesATensorThatPlainCodeFilledBeforeAnOperatorReadsIt) {
   const at::Tensor values = at::ones({4});
   const Trace filled_by_hand = record([&] {
-    const at::Tensor index = values.new_empty({2}, at::kLong);
-    std::fill_n(index.data_ptr<std::int64_t>(), 2, 3);
-    values.index_select(0, index);
+    const at::Tensor filled = values.new_empty({4});
+    std::fill_n(filled.data_ptr<float>(), 4, 3);
+    values.mul(filled);
   });
   EXPECT_EQ(operators_in(record_replay(filled_by_hand)),
-            "aten::new_empty aten::zero_ aten::index_select");
+            "aten::new_empty aten::zero_ aten::mul.Tensor");
   expect_faithful_replay([&] { values.new_empty({4}).copy_(values).sum(); });
 }
 
 TEST(Replay, RunsWithTheStoredThreadCount) {
   set_thread_count(2);
   {
-    const GlobalSettingsGuard stored(GlobalSettings{{"threads", "1"}});
+    const SwitchGuard stored{SwitchStates(GlobalSettings{{"threads", "1"}})};
     EXPECT_EQ(at::get_num_threads(), 1);
   }
   EXPECT_EQ(at::get_num_threads(), 2);
@@ -327,24 +300,9 @@ TEST(Replay, RunsUnderTheStoredSettingsAndThenPutsTodaysBack) {
   EXPECT_ERROR(make_replay(trace, {{"deterministic", "on"}}, c10::kCPU), "deterministic");
   EXPECT_FALSE(at::globalContext().deterministicAlgorithms());
 
-  const GlobalSettingsGuard today(GlobalSettings{{"deterministic", "on"}});
+  const SwitchGuard today{SwitchStates(GlobalSettings{{"deterministic", "on"}})};
   EXPECT_NO_THROW(make_replay(trace, {{"deterministic", "off"}}, c10::kCPU));
   EXPECT_TRUE(at::globalContext().deterministicAlgorithms());
-}
-
-TEST(PaddedLabels, ReplayWithTheirPaddingAndOtherwiseWithinTheClasses) {
-  const at::Tensor scores = at::randn({1000, 10});
-  for (const auto& [padding, every] : {std::pair(-100, 4), {-100, 1000}, {255, 4}, {255, 1000}}) {
-    const at::Tensor labels = at::arange(1000).remainder(10);
-    labels.slice(0, 1, 1000, every).fill_(padding);
-    const Trace trace =
-        record([&] { at::nll_loss(scores, labels, {}, at::Reduction::Mean, padding); });
-    EXPECT_NO_THROW(record_replay(trace)) << padding;
-    const at::Tensor drawn = make_contents(trace.inputs.at(1), at::kLong, c10::kCPU);
-    EXPECT_TRUE(drawn.eq(padding).sum().equal(labels.eq(padding).sum()));
-    EXPECT_TRUE(
-        drawn.eq(padding).logical_or(drawn.ge(0).logical_and(drawn.lt(10))).all().item<bool>());
-  }
 }
 
 // A GPU's kernels come through the same calls.

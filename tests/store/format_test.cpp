@@ -74,7 +74,9 @@ TEST(FormatVersion2, ABaselineOpensWhole) {
   EXPECT_EQ(baseline.kernel_time.value().probes.shares.at(series::kDeviceMemory), 0.7);
   EXPECT_EQ(baseline.kernels, (Profile{{"index_kernel", 1}}));
   EXPECT_EQ(baseline.gpu_clock_mhz, 1980);
-  EXPECT_EQ(baseline.trace.inputs.at(1).padding, (std::vector<Padding>{{-100, 1}}));
+  EXPECT_TRUE(baseline.trace.scrubbed);
+  EXPECT_TRUE(baseline.trace.calls.at(2).helper_thread);
+  EXPECT_EQ(baseline.trace.inputs.at(1).distinct, 4);
   EXPECT_TRUE(baseline.trace.inputs.at(1).pinned);
 }
 
