@@ -109,13 +109,13 @@ void Acceptance::raise(Timings& base) const {
   }
 }
 
-CallGrowth Acceptance::accepted_calls() const {
+CallGrowth Acceptance::raise(CallSummary& base) const {
   CallGrowth most;
   for (const Edit& edit : edits_) {
-    // Where the base has stored none, all that the branch has stored is new.
+    // Where the base has stored none, its live build stands in.
     Baseline before = edit.before != nullptr ? *edit.before : *edit.now;
     if (edit.before == nullptr || !before.call_summary) {
-      before.call_summary = {.stall_shares = {0}};
+      before.call_summary = base;
     }
     const CallGrowth growth =
         call_growth(before, *edit.now, time_ratio(&before, *edit.now, metric::kTime), 0);
@@ -123,19 +123,14 @@ CallGrowth Acceptance::accepted_calls() const {
             std::max(most.startup_ns, growth.startup_ns)};
   }
   most.mean_factor = most.mean_factor > 1 + threshold_ / 2 ? most.mean_factor : 1;
+  for (double& share : base.stall_shares) {
+    share = (1 + share) * most.mean_factor - 1;
+  }
+  base.startup_ns += most.startup_ns;
   return most;
 }
 
-void Acceptance::raise(CallSummary& base) const {
-  const CallGrowth growth = accepted_calls();
-  for (double& share : base.stall_shares) {
-    share = (1 + share) * growth.mean_factor - 1;
-  }
-  base.startup_ns += growth.startup_ns;
-}
-
-void Acceptance::restate(const Memory& base, CaseResult& result) const {
-  const CallGrowth calls = accepted_calls();
+void Acceptance::restate(const Memory& base, CaseResult& result, const CallGrowth& calls) const {
   std::vector<std::string> sizes;
   for (Metric& judged : result.metrics) {
     const MetricKind& kind = kind_of(judged.name);

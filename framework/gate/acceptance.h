@@ -22,11 +22,12 @@ class Acceptance {
 
   [[nodiscard]] Memory raise(const Memory& base) const;
   void raise(Timings& base) const;
-  void raise(CallSummary& base) const;
+  /// Gives by how much.
+  CallGrowth raise(CallSummary& base) const;
 
   /// Restates a judgement of raised measurements against the true ones, and notes what was
   /// accepted.
-  void restate(const Memory& base, CaseResult& result) const;
+  void restate(const Memory& base, CaseResult& result, const CallGrowth& calls = {}) const;
 
  private:
   struct Edit {
@@ -35,7 +36,6 @@ class Acceptance {
   };
 
   [[nodiscard]] double time_factor(const std::string& clock) const;
-  [[nodiscard]] CallGrowth accepted_calls() const;
 
   std::vector<Edit> edits_;
   Environment here_;

@@ -9,6 +9,7 @@
 #include "judge/call_metrics.h"
 #include "judge/cause.h"
 #include "judge/control_fit.h"
+#include "judge/count_metrics.h"
 #include "judge/gpu_notes.h"
 #include "judge/summary.h"
 #include "judge/time_metrics.h"
@@ -29,19 +30,6 @@ constexpr std::size_t kProfiles = 3;
 
 bool has_replayable_work(const Trace& trace) {
   return std::ranges::any_of(trace.calls, [](const Call& call) { return !call.opaque; });
-}
-
-/// The most that any process saw, so that a count which varies does not fail later by chance.
-Memory largest_memory(const std::vector<Measurement>& processes) {
-  Memory largest;
-  for (const Measurement& process : processes) {
-    for (const MetricKind& kind : kMetrics) {
-      if (const auto value = std::max(kind.read(largest), kind.read(process.counts.memory))) {
-        kind.write(*value, largest);
-      }
-    }
-  }
-  return largest;
 }
 
 }  // namespace
@@ -147,11 +135,14 @@ bool BaselineBuilder::precise() const {
 bool BaselineBuilder::complete() const {
   const std::size_t processes = evidence_.processes.size();
   const std::size_t timed = evidence_.timings().size();
-  if (timed == 0) {
-    return processes >= 2;  // It leaks, and will be refused.
+  if (timed < 2 && processes >= 2 + timed) {
+    if (timed == 1) {
+      throw Error("the step leaks in most processes, so it cannot be timed");
+    }
+    return true;  // It leaks, and will be refused.
   }
   const bool spent = timed >= 3 && seconds_ + process_seconds_ > budget_seconds({}, runner_.info());
-  return spent || timed >= kMaxProcesses || (timed >= kMinProcesses && precise());
+  return spent || processes >= kMaxProcesses || (timed >= kMinProcesses && precise());
 }
 
 std::vector<std::string> BaselineBuilder::warnings() const {

@@ -35,7 +35,6 @@ struct CaseRunner::Shared {
   std::vector<CaseId> reached;
 
   double started_at = 0;
-  double setup_seconds = 0;
 
   std::unique_ptr<Worker> start(std::optional<double> patience = {}) {
     reached.clear();
@@ -76,7 +75,10 @@ struct CaseRunner::Shared {
 };
 
 CaseRunner::CaseRunner(std::shared_ptr<Shared> shared, CaseInfo info, std::unique_ptr<Worker> first)
-    : shared_(std::move(shared)), info_(std::move(info)), first_(std::move(first)) {}
+    : shared_(std::move(shared)),
+      info_(std::move(info)),
+      first_(std::move(first)),
+      setup_seconds_(steady_seconds() - shared_->started_at) {}
 
 const TestRef& CaseRunner::test() const { return shared_->test; }
 const Hello& CaseRunner::hello() const { return shared_->hello; }
@@ -88,8 +90,6 @@ CaseResult CaseRunner::blank_result() const {
   result.advisory = info_.advisory;
   return result;
 }
-
-double CaseRunner::setup_seconds() const { return shared_->setup_seconds; }
 
 std::string CaseRunner::describe_slow_setup(double process_seconds) const {
   if (setup_seconds() < std::max(kSlowSetupSeconds, process_seconds / 2)) {
@@ -136,7 +136,7 @@ std::unique_ptr<Worker> CaseRunner::reach_case(bool beside_another) {
         "a fresh process did not reach this case; its label and parameters must be the same "
         "in every run");
   }
-  shared_->setup_seconds = steady_seconds() - shared_->started_at;
+  setup_seconds_ = steady_seconds() - shared_->started_at;
   return worker;
 }
 
@@ -164,7 +164,6 @@ std::optional<CaseRunner> TestRunner::next() {
   if (!info) {
     return std::nullopt;
   }
-  shared_->setup_seconds = steady_seconds() - shared_->started_at;
   visited_.push_back(info->id);
   return CaseRunner(shared_, *std::move(info), std::move(worker));
 }

@@ -33,7 +33,7 @@ class CaseRunner {
   /// Whether the process that found the case is still waiting there.
   [[nodiscard]] bool has_live_worker() const { return first_ != nullptr; }
   /// How long the latest process took to reach the case.
-  [[nodiscard]] double setup_seconds() const;
+  [[nodiscard]] double setup_seconds() const { return setup_seconds_; }
   /// Empty unless the set-up is most of what the case costs.
   [[nodiscard]] std::string describe_slow_setup(double process_seconds) const;
   /// Runs the rest of the test, and throws an Error if that fails.
@@ -50,6 +50,7 @@ class CaseRunner {
   std::shared_ptr<Shared> shared_;
   CaseInfo info_;
   std::unique_ptr<Worker> first_;
+  double setup_seconds_;
   bool traced_ = false;
 };
 

@@ -58,6 +58,8 @@ Counts count_process(Worker& worker, const CaseInfo& info, const std::vector<Mea
     return worker.count({.calls = calls, .seconds = seconds});
   }
   const Counts& last = earlier.back().counts;
+  // A step that keeps memory is timed after as many calls in every process.
+  watch = watch || last.memory.leak_bytes > 0 || last.memory.heap_leak_bytes > 0;
   Counts counts = worker.count({!watch, last.memory.calls.value_or(0), seconds});
   if (!watch) {
     counts.memory = last.memory;

@@ -9,6 +9,7 @@
 #include "io/system.h"
 #include "io/text.h"
 #include "judge/call_metrics.h"
+#include "judge/count_metrics.h"
 #include "report/review/limits.h"
 
 namespace perfgate {
@@ -55,6 +56,15 @@ struct Pair {
   }
 };
 
+/// Whether a second of the step leaks too much for it to be timed.
+bool would_fill_memory(const Counts& counts) {
+  constexpr double kMostBytes = 1 << 30;
+  const std::int64_t bytes = counts.memory.leak_bytes + counts.memory.heap_leak_bytes.value_or(0);
+  return !counts.call_times ||
+         static_cast<double>(bytes) * std::max(1e9 / counts.call_times->median_ns, 32.0) >
+             kMostBytes;
+}
+
 /// The candidate is judged against the base as it would be with the accepted changes.
 void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& settings,
                   const Policy& policy, const Acceptance& accepted, CaseResult& result) {
@@ -64,6 +74,7 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
   base_policy.leak_limit_bytes =
       std::max(base.info().limits.leak_limit_bytes, policy.leak_limit_bytes);
   bool base_leaks = false;
+  CallGrowth accepted_calls;
   const auto add_pair = [&](Evidence& evidence, bool suspect) {
     Pair pair;
     pair.candidate = candidate.start();
@@ -81,15 +92,13 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
     Measurement& seen =
         *add(*pair.candidate, evidence.processes, before.counts.memory.calls.value_or(0));
     reference.counted = before.counts;
-    reference.counted.memory = accepted.raise(before.counts.memory);
-    base_leaks = base_policy.leaks(before.counts.memory);
+    reference.counted.memory = accepted.raise(largest_memory(base_processes));
+    base_leaks = base_policy.leaks(before.counts.memory) && would_fill_memory(before.counts);
     if (!base_leaks && !policy.leaks(seen.counts.memory)) {
       pair.interleave(before.timings, seen.timings);
       accepted.raise(reference.timings.emplace_back(before.timings));
       reference.calls = summarise_calls(base_processes, policy.threshold);
-      if (reference.calls) {
-        accepted.raise(*reference.calls);
-      }
+      accepted_calls = reference.calls ? accepted.raise(*reference.calls) : CallGrowth{};
       if (suspect) {
         reference.profile = pair.base->profile();
         evidence.profile = pair.candidate->profile();
@@ -99,7 +108,7 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
     candidate.finish(*pair.candidate);
   };
   judge_sequentially(settings, candidate.info(), reference, policy, result, add_pair);
-  accepted.restate(base_processes.back().counts.memory, result);
+  accepted.restate(largest_memory(base_processes), result, accepted_calls);
   if (base_leaks) {
     result.notes.emplace_back("the base build leaks, so the time was not compared");
   }

@@ -222,7 +222,10 @@ class Recorder {
     }
     store.require_writable(is_local(store));  // Now, and not after minutes of measuring.
     const Policy policy = make_policy(settings, runner.info(), store.project(), store.suite_size());
-    BaselineBuilder builder(std::move(runner), policy, reference.calls(), steady_seconds() - start);
+    // A step that was too slow for the usual number of calls may no longer be.
+    const std::int64_t calls =
+        std::cmp_less(reference.calls(), kUsualCalls) ? 0 : reference.calls();
+    BaselineBuilder builder(std::move(runner), policy, calls, steady_seconds() - start);
     builder.add_process();
     if (const std::string slow = builder.describe_slow_setup(); !slow.empty()) {
       launcher_->say(one_line(result.name) + ": " + slow);

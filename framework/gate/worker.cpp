@@ -108,7 +108,8 @@ std::optional<CaseInfo> Worker::advance(bool run_step) {
   return info;
 }
 
-Counts Worker::count(const CallPlan& plan) {
+Counts Worker::count(CallPlan plan) {
+  plan.limit_seconds = timeout_seconds_ / 2;
   patience_.reset();
   const double start = steady_seconds();
   auto counts = ask<Counts>(plan);

@@ -39,7 +39,7 @@ class Worker {
   /// Before the first advance().
   Hello list_tests() { return ask<Hello>(ListTests{}); }
 
-  Counts count(const CallPlan& plan);
+  Counts count(CallPlan plan);
   /// After count(). Throws an Error if the trace fails, crashes or takes far longer than the case.
   void rehearse(const Rehearse& request);
   Iterations prepare(const Iterations& stored) { return ask<Prepare>(Prepare{stored}).iterations; }

@@ -26,6 +26,10 @@ constexpr double kStartupFactor = 1.5;
 constexpr double kStartupSlackNs = 5e6;
 constexpr double kStartupSlackSteps = 0.25;
 
+/// Neither the machine nor the counting makes a call this much slower than in the slices after it.
+constexpr double kLingeringFactor = 3;
+constexpr double kLingeringSlackNs = 100'000;
+
 double startup_limit_ns(double stored_ns, double step_ns, double threshold) {
   return (kStartupFactor * stored_ns + kStartupSlackNs + kStartupSlackSteps * step_ns) *
          std::max(1.0, (1 + threshold) / kStartupFactor);
@@ -37,6 +41,8 @@ struct Watched {
   double stall_share = 0;
   double hidden_share = 0;
   double gross_share = 0;  ///< Of the stalls that are too long to be a neighbour's doing.
+  /// What a start-up that outlasted half of the calls has added to their median.
+  double lingering_ns = 0;
 };
 
 std::vector<Watched> watched_in(const std::vector<Measurement>& processes) {
@@ -58,7 +64,12 @@ std::vector<Watched> watched_in(const std::vector<Measurement>& processes) {
           stall.excess / static_cast<double>(slice);
     }
     const double seen = std::min(central_mean(by_slice), share);
-    watched.push_back({&times, share, (1 + share) / (1 + seen) - 1, gross});
+    const Timings& timings = process.timings;
+    const Rounds& later = timings.host_rounds.empty() ? timings.rounds : timings.host_rounds;
+    const double later_ns = later.empty() ? times.median_ns : central_mean(later.at(series::kCase));
+    const bool lingered = times.median_ns > kLingeringFactor * later_ns + kLingeringSlackNs;
+    watched.push_back({&times, share, (1 + share) / (1 + seen) - 1, gross,
+                       lingered ? (times.median_ns - later_ns) * calls / 2 : 0});
   }
   return watched;
 }
@@ -86,9 +97,10 @@ double share_on_same_calls(const std::vector<Watched>& watched) {
 }
 
 double startup_ns(const std::vector<Watched>& watched) {
-  return sum_on_same_calls(watched, &CallTimes::startup, [](double excess, const CallTimes& times) {
-    return excess * times.median_ns;
-  });
+  return std::ranges::min(watched, {}, &Watched::lingering_ns).lingering_ns +
+         sum_on_same_calls(watched, &CallTimes::startup, [](double excess, const CallTimes& times) {
+           return excess * times.median_ns;
+         });
 }
 
 std::ptrdiff_t count_slowing(const std::vector<Watched>& watched) {
@@ -171,9 +183,10 @@ struct CallJudge {
       return (1 + share) / (1 + stored / std::min(machine, 1.0));
     };
     const double usual = quantile(before.stall_shares, 0.5);
+    std::vector<double> gross(watched.size());
+    std::ranges::transform(watched, gross.begin(), &Watched::gross_share);
     const double any_calls =
-        growth(std::ranges::min(watched, {}, &Watched::gross_share).gross_share,
-               std::ranges::max(before.stall_shares));
+        growth(quantile(gross, 1.0 / 3), std::ranges::max(before.stall_shares));
     if (growth(calmest.stall_share, usual) <= half || mean.ratio <= half) {
       const bool fewer_stalls =
           (1 + calmest.stall_share) * (1 + threshold) * std::max(machine, 1.0) <
@@ -190,7 +203,8 @@ struct CallJudge {
                 any_calls > 1 + kThresholdsForAnyCalls * threshold)) {
       mean.verdict = Verdict::kRegressed;
       cause.push_back(describe_stalls(calmest, usual));
-    } else if (has(kProcessesForSameCalls) && any_calls < 1 + threshold) {
+    } else if (has(kProcessesForSameCalls) &&
+               growth(calmest.stall_share, std::ranges::max(before.stall_shares)) < 1 + threshold) {
       mean.verdict = time.verdict == Verdict::kImproved ? Verdict::kPass : time.verdict;
     } else {
       mean.verdict = Verdict::kInconclusive;
@@ -200,7 +214,7 @@ struct CallJudge {
 
   void judge_startup(Metric& startup, std::vector<std::string>& cause) {
     const double stored = before.startup_ns;
-    const double step_ns = calmest.times->median_ns;
+    const double step_ns = *time.baseline;
     const double slower = std::max(machine, 1.0);
     startup.baseline = stored;
     startup.ratio = stored > 0 ? std::optional(startup.current / stored) : std::nullopt;

@@ -39,6 +39,18 @@ Metric judge_count(const MetricKind& kind, std::optional<double> before, double 
 
 }  // namespace
 
+Memory largest_memory(const std::vector<Measurement>& processes) {
+  Memory largest;
+  for (const Measurement& process : processes) {
+    for (const MetricKind& kind : kMetrics) {
+      if (const auto value = std::max(kind.read(largest), kind.read(process.counts.memory))) {
+        kind.write(*value, largest);
+      }
+    }
+  }
+  return largest;
+}
+
 Memory counted_as(const Memory& stored, const Counts& now) {
   Memory memory = now.memory;
   if (!stored.calls && now.early_memory) {

@@ -9,6 +9,9 @@
 
 namespace perfgate {
 
+/// The most that any process saw, so that a count which varies does not fail later by chance.
+Memory largest_memory(const std::vector<Measurement>& processes);
+
 /// Today's memory over as few calls as `stored` has seen, and with its workspaces in the total if
 /// those of `stored` are.
 Memory counted_as(const Memory& stored, const Counts& now);

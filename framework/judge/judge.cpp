@@ -197,7 +197,12 @@ Judgement judge(const Evidence& evidence, const Reference& reference, const Poli
   const bool hopeless = !unsteady.empty() && (before.slows || before.work_varies);
   bool settled = !time_is_open || time_regressed || hopeless;
   if (result.verdict == Verdict::kRegressed && !time_regressed) {
-    settled = result.processes >= (time_is_open ? 3 : 2);
+    // Threads make the heap's peak vary.
+    const bool exact = std::ranges::any_of(counts, [](const Metric& metric) {
+      return metric.fails() && (metric.limit || kind_of(metric.name).optional_memory == nullptr);
+    });
+    const std::int64_t needed = time_is_open ? 3 : 2;
+    settled = result.processes >= (exact ? needed : 5);
   }
   // An improvement waits for one too, since it may be work that varies.
   const bool unconfirmed = counts_moved && result.processes < 2;

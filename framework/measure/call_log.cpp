@@ -8,16 +8,17 @@
 namespace perfgate {
 namespace {
 
-/// A call of the start-up counts if it takes this many times a steady one.
-constexpr double kSlowStart = 1.5;
-
 /// A stall takes this many times the median of its neighbours, so that a change in the machine's
 /// speed is none. Where they are far over the whole log's median, they are stalls too.
 constexpr double kStallFactor = 1.25;
-constexpr std::size_t kNeighbours = 7;
-constexpr double kMostMachineSlowdown = 2.5;
+constexpr std::size_t kNeighbours = 24;
+constexpr double kMostMachineSlowdown = 2;
 /// Shorter ones add to the mean only if they come so often that every slice has some.
 constexpr double kLeastStallNs = 25'000;
+constexpr double kLeastStallAloneNs = 3'000;
+
+constexpr std::size_t kSettlingCalls = 4;
+constexpr std::size_t kMostSettlingCalls = 129;
 
 /// A step slows if its blocks of calls rise by this much, and few pairs of them are out of order.
 constexpr std::size_t kBlocks = 8;
@@ -25,8 +26,11 @@ constexpr std::size_t kLeastBlockCalls = 4;
 constexpr double kLeastSlowing = 1.25;
 constexpr int kMostDisorder = 3;
 
-Memory largest_in(CallLog log, CallLog window) {
-  Memory memory{.first_call_bytes = log.front().tensors.peak_bytes, .heap_peak_bytes = 0};
+Memory largest_in(CallLog first_calls, CallLog window) {
+  Memory memory{.heap_peak_bytes = 0};
+  for (const LoggedCall& call : first_calls) {
+    memory.first_call_bytes = std::max(memory.first_call_bytes, call.tensors.peak_bytes);
+  }
   for (const LoggedCall& call : window) {
     memory.peak_bytes = std::max(memory.peak_bytes, call.tensors.peak_bytes);
     memory.total_bytes = std::max(memory.total_bytes, call.total_bytes);
@@ -34,7 +38,7 @@ Memory largest_in(CallLog log, CallLog window) {
     memory.workspace_bytes = std::max(memory.workspace_bytes, call.workspace_bytes);
     memory.heap_peak_bytes = std::max(*memory.heap_peak_bytes, call.heap.peak_bytes);
   }
-  if (log.front().workspace_bytes > 0) {
+  if (first_calls.front().workspace_bytes > 0) {
     // A workspace that was made after the peak has been taken off it all the same.
     memory.first_call_bytes = std::max(memory.first_call_bytes, memory.peak_bytes);
   }
@@ -66,28 +70,27 @@ std::size_t startup_calls(std::size_t calls) {
 }
 
 Memory largest_use(CallLog log) {
-  Memory memory = largest_in(log, log.subspan(kWarmCalls));
+  Memory memory = largest_in(log.first(kWarmCalls), log.subspan(kWarmCalls));
+  memory.heap_total_bytes =
+      std::ranges::max(log, {}, &LoggedCall::heap_total_bytes).heap_total_bytes;
   memory.calls = std::ssize(log);
   return memory;
 }
 
-Memory early_use(CallLog log) {
-  // They are the first four in which the least live memory does not grow.
-  constexpr std::size_t kWindow = 4;
-  constexpr std::size_t kLastStart = 125;
-  const auto least_live = [&](std::size_t start) {
+Memory early_use(CallLog log) { return largest_in(log.first(1), log.last(kSettlingCalls)); }
+
+bool has_settled(CallLog log) {
+  const auto least_live = [](CallLog calls) {
     const auto live = [](const LoggedCall& call) { return call.tensors.live_bytes; };
-    return live(std::ranges::min(log.subspan(start, kWindow), {}, live));
+    return live(std::ranges::min(calls.first(kSettlingCalls), {}, live));
   };
-  std::size_t start = kWarmCalls;
-  while (start < kLastStart && start + 2 * kWindow <= log.size() &&
-         least_live(start) > least_live(start - kWindow)) {
-    start += kWindow;
-  }
-  return largest_in(log, log.subspan(start, kWindow));
+  return log.size() > kWarmCalls && log.size() % kSettlingCalls == 1 &&
+         (log.size() >= kMostSettlingCalls ||
+          least_live(log.last(kSettlingCalls)) <= least_live(log.last(2 * kSettlingCalls)));
 }
 
-CallTimes analyse_times(CallLog log) {
+CallTimes analyse_times(CallLog log, bool timed_alone) {
+  const double least_stall_ns = timed_alone ? kLeastStallAloneNs : kLeastStallNs;
   const std::size_t first = startup_calls(log.size());
   std::vector<double> steady(log.size() - first);
   std::ranges::transform(log.subspan(first), steady.begin(), &LoggedCall::ns);
@@ -97,20 +100,20 @@ CallTimes analyse_times(CallLog log) {
                   .worst_ns = std::ranges::max(steady),
                   .slowing = slowing_of(steady)};
   for (std::size_t call = 0; call < first; ++call) {
-    if (log[call].ns > times.median_ns * (call == 0 ? 1 : kSlowStart)) {
+    if (log[call].ns > times.median_ns * (call == 0 ? 1 : kStallFactor)) {
       times.startup.push_back(
           {static_cast<std::int64_t>(call + 1), log[call].ns / times.median_ns - 1});
     }
   }
   for (std::size_t call = 0; call < steady.size(); ++call) {
-    if (steady[call] < kLeastStallNs) {
+    if (steady[call] < least_stall_ns) {
       continue;
     }
     const std::size_t from = call - std::min(call, kNeighbours);
     const std::size_t to = std::min(call + kNeighbours + 1, steady.size());
     double usual = quantile(std::span(steady).subspan(from, to - from), 0.5);
     usual = usual > kMostMachineSlowdown * times.median_ns ? times.median_ns : usual;
-    if (steady[call] > std::max(usual * kStallFactor, usual + kLeastStallNs)) {
+    if (steady[call] > std::max(usual * kStallFactor, usual + least_stall_ns)) {
       times.stalls.push_back(
           {static_cast<std::int64_t>(first + call + 1), steady[call] / usual - 1});
     }

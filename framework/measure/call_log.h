@@ -25,6 +25,7 @@ struct LoggedCall {
   MemoryUse tensors{};
   MemoryUse heap{};
   std::int64_t total_bytes = 0;
+  std::int64_t heap_total_bytes = 0;
   std::int64_t allocations = 0;
   std::optional<std::int64_t> workspace_bytes{};
 };
@@ -33,16 +34,20 @@ using CallLog = std::span<const LoggedCall>;
 
 /// The calls up to this one may still be setting things up, and have no part in a peak.
 inline constexpr std::size_t kWarmCalls = 5;
-/// The call that is traced, counted from 1. It has only its live bytes.
-inline constexpr std::size_t kTracedCall = 10;
 /// How many of a log's calls are its start-up.
 std::size_t startup_calls(std::size_t calls);
 
+/// Whether the next call is the one to trace: the tenth, or else the first after four in which the
+/// least live memory has not grown.
+bool has_settled(CallLog log);
+
 /// These leave out leaks, and `output_peak_bytes`, which comes from the trace.
 Memory largest_use(CallLog log);
-/// The same over the four calls that a baseline without Memory::calls has seen.
+/// For a log that has just settled: the first call and the last four, which are all that a
+/// baseline without Memory::calls has seen.
 Memory early_use(CallLog log);
 
-CallTimes analyse_times(CallLog log);
+/// `timed_alone` is for a step whose slices may have a single call.
+CallTimes analyse_times(CallLog log, bool timed_alone);
 
 }  // namespace perfgate

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "measure/call_log.h"
 #include "measure/heap.h"
@@ -13,7 +14,6 @@ namespace {
 
 /// A pass has a power of two of calls. It goes past the usual number only if that is quick.
 constexpr std::size_t kLeastCalls = 16;
-constexpr std::size_t kUsualCalls = 256;
 constexpr std::size_t kMostCalls = 131'072;
 constexpr double kLeastSeconds = 1;
 constexpr double kQuickSeconds = 0.5;
@@ -82,19 +82,21 @@ class Pass {
   ~Pass() { heap::counting = false; }
 
   Counts run(const CallPlan& plan) {
-    run_to(kTracedCall);
     if (plan.brief) {
+      run_until_traced();
       return {};
     }
     run_planned(plan);
     const std::size_t calls = log_.size();
     Counts counts;
     counts.memory = largest_use(log_);
-    counts.call_times = analyse_times(log_);
-    follow_growth(counts.memory);
-    counts.early_memory = early_use(log_);
+    counts.call_times = analyse_times(log_, static_cast<bool>(step_->before_each));
+    follow_growth(plan, counts.memory);
+    run_until_traced();
+    counts.early_memory = early_;
     if (!step_->count_heap) {
-      counts.memory.heap_peak_bytes = counts.memory.heap_leak_bytes = std::nullopt;
+      counts.memory.heap_peak_bytes = counts.memory.heap_leak_bytes =
+          counts.memory.heap_total_bytes = std::nullopt;
     } else if (counts.memory.heap_leak_bytes > 0) {
       counts.leak_site = find_leak_site(std::min(calls, kUsualCalls));
     }
@@ -106,7 +108,14 @@ class Pass {
     return static_cast<double>(clock_->now_ns() - start_ns) / 1e9;
   }
 
+  void run_until_traced() {
+    while (!early_) {
+      log_.push_back(take_call());
+    }
+  }
+
   void run_planned(const CallPlan& plan) {
+    run_to(kWarmCalls);
     const double slow_seconds = std::max(plan.seconds, kLeastSeconds);
     const std::int64_t start = clock_->now_ns();
     for (std::size_t calls = kLeastCalls; run_to(calls) && calls < kMostCalls; calls *= 2) {
@@ -114,20 +123,22 @@ class Pass {
       if (plan.calls > 0) {
         seconds = std::cmp_less(calls, plan.calls) ? kPatience * slow_seconds : 0;
       }
-      if (2 * seconds_since(start) >= seconds) {
+      if (2 * seconds_since(start) >= std::min(seconds, plan.limit_seconds / 2)) {
         break;
       }
     }
   }
 
-  void follow_growth(Memory& memory) {
+  void follow_growth(const CallPlan& plan, Memory& memory) {
     Growth tensors(&LoggedCall::tensors, 0);
     Growth heap(&LoggedCall::heap, kHeapJitterBytes);
     const std::size_t far = 2 * log_.size();
     for (std::size_t start = is_full() ? kWarmCalls : startup_calls(log_.size());;) {
       const CallLog window = CallLog(log_).subspan(start - 1);
       const std::array growing{tensors.goes_on(window), heap.goes_on(window)};
-      if (!(growing[0] || growing[1]) || is_full() || start >= std::max(far, kLeastFollowedCalls)) {
+      const bool late = 2 * start >= far && 2 * seconds_since(start_ns_) > plan.limit_seconds;
+      if (!(growing[0] || growing[1]) || is_full() || late ||
+          start >= std::max(far, kLeastFollowedCalls)) {
         break;
       }
       start = log_.size();
@@ -147,19 +158,22 @@ class Pass {
     return describe_stack(heap::find_survivors(allocate, [&] { run_to(log_.size() + 2); }));
   }
 
-  /// One large allocation that is kept is not growth.
-  [[nodiscard]] bool is_full() const { return growth_ - largest_rise_ > kMostGrowthBytes; }
+  /// A few large allocations that are kept, such as an optimizer's state, are not growth.
+  [[nodiscard]] bool is_full() const {
+    return growth_ - std::reduce(largest_rises_.begin(), largest_rises_.end()) > kMostGrowthBytes;
+  }
 
   /// False if it stopped short, since memory would run out.
   bool run_to(std::size_t calls) {
-    while (log_.size() < calls && (log_.size() <= kTracedCall || !is_full())) {
+    while (log_.size() < calls && !is_full()) {
       log_.push_back(take_call());
       if (log_.size() > kWarmCalls) {
         const auto live = [&](std::size_t call) {
           return log_[call - 1].tensors.live_bytes + log_[call - 1].heap.live_bytes;
         };
         growth_ = live(log_.size()) - live(kWarmCalls);
-        largest_rise_ = std::max(largest_rise_, live(log_.size()) - live(log_.size() - 1));
+        std::int64_t& least = *std::ranges::min_element(largest_rises_);
+        least = std::max(least, live(log_.size()) - live(log_.size() - 1));
       }
     }
     return log_.size() >= calls;
@@ -189,18 +203,25 @@ class Pass {
     heap::reset_peak();
     const MemoryState before = device_->memory();
     const std::int64_t heap_before = heap::state().live_bytes;
-    const bool traced = log_.size() + 1 == kTracedCall && step_->traced_call;
+    const bool settles = !early_ && (has_settled(log_) || is_full());
+    early_ = settles ? early_use(log_) : early_;
+    const bool traced = settles && step_->traced_call;
     const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
     traced ? step_->traced_call() : run_counted(step_->call);
     const double ns = stopwatch.stop().host_ns;
     const MemoryState after = device_->memory();
     call.tensors = {0, held(after), prepared_tensor_bytes_};
     call.heap = {0, heap::state().live_bytes, prepared_heap_bytes_};
-    if (!traced) {
+    if (traced) {  // Only its live bytes are the step's own.
+      call.ns = std::ranges::min(CallLog(log_).last(2), {}, &LoggedCall::ns).ns;
+    } else {
       call.ns = ns;
       call.total_bytes = after.peak_bytes - after.workspace_bytes.value_or(0);
       call.tensors.peak_bytes = std::max<std::int64_t>(call.total_bytes - held(before), 0);
       call.heap.peak_bytes = heap::state().peak_bytes - heap_before;
+      const std::int64_t others =
+          first_heap_bytes_ + std::max<std::int64_t>(prepared_heap_bytes_, 0);
+      call.heap_total_bytes = std::max<std::int64_t>(heap::state().peak_bytes - others, 0);
       call.allocations = after.allocations - before.allocations;
       call.workspace_bytes = after.workspace_bytes;
     }
@@ -215,7 +236,10 @@ class Pass {
   std::int64_t prepared_tensor_bytes_ = 0;
   std::int64_t prepared_heap_bytes_ = 0;
   std::int64_t growth_ = 0;  ///< Since the warm calls, of tensors and the heap together.
-  std::int64_t largest_rise_ = 0;
+  std::array<std::int64_t, 4> largest_rises_{};
+  std::optional<Memory> early_;  ///< Set once the step has settled.
+  std::int64_t start_ns_ = clock_->now_ns();
+  std::int64_t first_heap_bytes_ = heap::state().live_bytes;
 };
 
 }  // namespace

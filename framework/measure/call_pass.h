@@ -9,18 +9,22 @@
 
 namespace perfgate {
 
+inline constexpr std::size_t kUsualCalls = 256;
+
 struct CallPlan {
   /// Stops after the trace, and counts nothing.
   bool brief = false;
   /// As many as the reference has seen, so that both meet the same rare events. With 0, as many as
   /// there is time for.
   std::int64_t calls = 0;
-  double seconds = 0;  ///< What a slow step may take for them.
+  double seconds = 0;          ///< What a slow step may take for them.
+  double limit_seconds = 1e9;  ///< It is to be over by then, whatever it has seen.
 
   static void fields(auto& self, auto& field) {
     field("brief", self.brief);
     field("calls", self.calls);
     field("seconds", self.seconds);
+    field("limit_seconds", self.limit_seconds);
   }
 };
 

@@ -23,7 +23,7 @@ namespace perfgate {
 struct Memory {
   std::int64_t peak_bytes = 0;         ///< Above what was live when the step began.
   std::int64_t total_bytes = 0;        ///< The same peak, with parameters and inputs included.
-  std::int64_t first_call_bytes = 0;   ///< The first call's peak, above what was live before it.
+  std::int64_t first_call_bytes = 0;   ///< The same as `peak_bytes`, for the first five calls.
   std::int64_t output_peak_bytes = 0;  ///< The peak of operator outputs alone, without scratch.
   std::int64_t allocations = 0;
   std::int64_t leak_bytes = 0;  ///< Lasting growth per step.
@@ -33,6 +33,8 @@ struct Memory {
   /// `peak_bytes` and `leak_bytes` for all else that `new` and `malloc` give, as they round it.
   std::optional<std::int64_t> heap_peak_bytes{};
   std::optional<std::int64_t> heap_leak_bytes{};
+  /// The heap's highest level over that before the first call, so with what the step keeps.
+  std::optional<std::int64_t> heap_total_bytes{};
   /// How many calls in a row were seen. A baseline without it has seen only a few.
   std::optional<std::int64_t> calls{};
 
@@ -128,6 +130,7 @@ inline constexpr auto kMetrics = [] {
     {.name = "allocations", .unit = kCount, .scope = memory, .gating = Gating::kCount, .slack = 2, .memory_key = "allocations", .memory = &Memory::allocations},
     {.name = "leak", .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "leak_bytes", .memory = &Memory::leak_bytes},
     {.name = metric::kHeapMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .slack = 4096, .memory_key = "heap_peak_bytes", .optional_memory = &Memory::heap_peak_bytes},
+    {.name = "total_heap_memory", .unit = kBytes, .scope = time, .gating = Gating::kCount, .slack = 1 << 20, .memory_key = "heap_total_bytes", .optional_memory = &Memory::heap_total_bytes},
     {.name = "heap_leak", .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "heap_leak_bytes", .optional_memory = &Memory::heap_leak_bytes},
     {.name = metric::kCalls, .unit = kCount, .scope = memory, .gating = Gating::kNever, .memory_key = "calls", .optional_memory = &Memory::calls},
     {.name = "workspace_memory", .unit = kBytes, .scope = memory, .gating = Gating::kNever, .memory_key = "workspace_bytes", .optional_memory = &Memory::workspace_bytes},

@@ -27,10 +27,10 @@ struct Policy {
   /// A tensor that may be kept brings its own bookkeeping, which is on the heap.
   [[nodiscard]] double leak_limit_for(const MetricKind& kind, const Memory& memory) const {
     constexpr double kHeapBytesOfATensor = 1024;
-    const bool keeps_tensors =
-        kind.memory == nullptr && memory.leak_bytes > 0 && leak_limit_bytes > 0;
+    const std::int64_t most_kept =
+        std::min(memory.allocations, (std::min(memory.leak_bytes, leak_limit_bytes) + 3) / 4);
     return static_cast<double>(leak_limit_bytes) +
-           (keeps_tensors ? kHeapBytesOfATensor * static_cast<double>(memory.allocations) : 0);
+           (kind.memory == nullptr ? kHeapBytesOfATensor * static_cast<double>(most_kept) : 0);
   }
   /// Such a step is not timed, since that would fill memory.
   [[nodiscard]] bool leaks(const Memory& memory) const {

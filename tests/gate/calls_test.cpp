@@ -112,6 +112,10 @@ TEST_F(Calls, ARunOfSlowCallsIsAStallAndSoIsOneThatComesAtRandom) {
   record(steady);
   EXPECT_TRUE(fails_by(check([](int call) { return kStepNs * (call % 200 >= 180 ? 4 : 1); }),
                        metric::kMeanTime));
+  EXPECT_TRUE(fails_by(check([](int call) { return kStepNs * (call % 100 < 15 ? 1.9 : 1); }),
+                       metric::kMeanTime));
+  EXPECT_LE(check([&](int) { return kStepNs * (random.uniform() < 0.2 ? 1.9 : 1); }).verdict,
+            kInconclusive);
   EXPECT_TRUE(fails_by(check([&](int) { return kStepNs * (random.normal() > 2.33 ? 31 : 1); }),
                        metric::kMeanTime));
 }
@@ -151,6 +155,8 @@ TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
   ASSERT_TRUE(fails_by(result, metric::kStartupTime));
   EXPECT_NEAR(result.find(metric::kStartupTime)->current, 480e6, 1e6);
   EXPECT_TRUE(mentions(result.cause.front(), {"first calls", "before_each"}));
+  EXPECT_EQ(check(starting(200, 40e6)).verdict, kRegressed);
+  EXPECT_TRUE(fails_by(check(starting(2000, 1e6)), metric::kStartupTime));
   EXPECT_EQ(check(starting(1, 4e6)).verdict, kPass);
 
   record(starting(1, 50e6));

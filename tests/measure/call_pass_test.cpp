@@ -60,7 +60,7 @@ TEST(MemoryPass, ALibrarysWorkspacesAreReportedApartWheneverTheyAreMade) {
         device.release(300);
         make_workspace(!before_the_peak);
       });
-      EXPECT_EQ(memory, (Memory{300, 1300, 300, 0, 3, 0, kWorkspace, {}, {}, 256}));
+      EXPECT_EQ(memory, (Memory{300, 1300, 300, 0, 3, 0, kWorkspace, {}, {}, {}, 256}));
     }
   }
 }
@@ -143,6 +143,45 @@ TEST(MemoryPass, OneLateAllocationIsNoLeakHoweverLarge) {
     device.allocate(index == 100 ? std::int64_t{4} << 30 : 0);
   };
   EXPECT_EQ(count(step).leak_bytes, 0);
+}
+
+TEST(MemoryPass, GradientsThatAccumulateForALargeOptimizerAreNoLeak) {
+  constexpr std::int64_t kModel = std::int64_t{4} << 30;
+  const auto step = [](FakeDevice& device, int index) {
+    device.allocate(index % 8 == 0 ? kModel : 0);
+    device.allocate(index == 7 ? 2 * kModel : 0);
+    device.release(index % 8 == 7 ? kModel : 0);
+  };
+  EXPECT_EQ(count(step).leak_bytes, 0);
+}
+
+TEST(MemoryPass, WhatEarlyCallsTakeOrKeepIsCounted) {
+  const Memory memory = watch([](FakeDevice& device, int index) {
+                          device.allocate(index == 2 ? 900 : 0);
+                          device.release(index == 2 ? 900 : 0);
+                          take_heap(index < 100 ? 1000 : 0);
+                        }).memory;
+  EXPECT_EQ(memory.first_call_bytes, 900);
+  EXPECT_EQ(memory.heap_total_bytes, 100'000);
+  EXPECT_EQ(memory.heap_leak_bytes, 0);
+}
+
+TEST(CallPass, TracesOnceACacheHasFilledInABriefPassToo) {
+  for (const auto& [filled, wanted] : {std::pair(0, 10), {20, 30}, {1000, 130}}) {
+    for (const bool brief : {false, true}) {
+      FakeDevice device;
+      FakeClock clock;
+      int calls = 0;
+      std::vector<int> traced;
+      const auto call = [&] { device.allocate(++calls <= filled ? 10 : 0); };
+      const auto traced_call = [&] {
+        call();
+        traced.push_back(calls);
+      };
+      watch_calls(device, clock, {.call = call, .traced_call = traced_call}, {brief, 16});
+      EXPECT_EQ(traced, std::vector{wanted});
+    }
+  }
 }
 
 TEST(MemoryPass, BeforeEachCountsInNothingAndHidesNoLeak) {

@@ -65,8 +65,8 @@ struct Options {
   /// Fails the case when it is confirmed to take more than this many times its twin's time.
   std::optional<double> max_overhead{};
 
-  /// Runs before every call of the step, and counts in none of its metrics. Use it to put back what
-  /// the step changes, such as rows that it sorts or a cache that it appends to.
+  /// Runs before every call of the step or its twin, and counts in no metric. Use it to put back
+  /// what the step changes, such as rows that it sorts or a cache that it appends to.
   std::function<void()> before_each{};
   /// What one step processes, so that reports show items and bytes a second.
   std::optional<double> items{};

@@ -66,8 +66,8 @@ Changes measure_changes(const Baseline& before, const Baseline& now, const Polic
       changes.phrases.push_back(fmt::format(
           "{} {} -> {}{}", kind.name, format_value(kind.unit, *was), format_value(kind.unit, *is),
           was > 0 ? fmt::format(" ({})", format_change(*is / *was)) : ""));
-      // A baseline that has seen only a few calls may have missed a peak that was always there.
-      const bool alike = before.memory.calls || !now.memory.calls || kind.scope != Scope::kMemory;
+      // A baseline that has seen fewer calls may have missed a peak that was always there.
+      const bool alike = before.memory.calls >= now.memory.calls || kind.scope == Scope::kCounts;
       changes.worse = changes.worse || (alike && is > was && policy.is_change(kind, *was, *is));
     }
   }

@@ -47,7 +47,8 @@ class CaseServer {
     counts.settings = read_global_settings(*device_);
     counts.first_call_varies = searches_for_kernels();
     if (twin_ && !plan.brief) {
-      counts.twin_peak_bytes = count_memory(*device_, twin_).peak_bytes;
+      counts.twin_peak_bytes =
+          watch_calls(*device_, clock_, {twin_, before_each_}, {.calls = 1}).memory.peak_bytes;
     }
     return counts;
   }
@@ -70,8 +71,9 @@ class CaseServer {
     device_->set_counting(false);
     Prepare prepared;
     std::map<std::string, Subject> subjects = make_probes(*device_);
-    subjects[series::kCase].loop = loop_;
+    subjects[series::kCase] = {.loop = loop_, .before_each = before_each_};
     if (twin_) {
+      subjects[series::kTwin].before_each = before_each_;
       subjects[series::kTwin].loop = [twin = twin_](std::int64_t iterations) {
         for (; iterations > 0; --iterations) {
           twin();
@@ -79,15 +81,9 @@ class CaseServer {
       };
     }
     if (replay_) {
-      subjects.emplace(series::kReplay, *replay_);
-    }
-    if (before_each_) {  // The others are timed call by call too, so that the clock costs all
-                         // alike.
-      subjects[series::kCase].before_each = before_each_;
-      for (auto& [name, subject] : subjects) {
-        if (subject.kind == Subject::Kind::kStep && !subject.before_each) {
-          subject.before_each = subject.reset ? std::exchange(subject.reset, {}) : [] {};
-        }
+      Subject& replay = subjects[series::kReplay] = *replay_;
+      if (before_each_) {  // It is timed call by call too, so that the clock costs both alike.
+        std::swap(replay.before_each, replay.reset);
       }
     }
     for (auto& [name, subject] : subjects) {
