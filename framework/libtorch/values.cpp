@@ -1,12 +1,12 @@
 #include "libtorch/values.h"
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Context.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/from_blob.h>
+#include <ATen/ops/tensor.h>
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "io/error.h"
 #include "io/text.h"
@@ -244,27 +244,37 @@ Input describe_contents(const at::Tensor& tensor, const TensorType& type) {
   return input;
 }
 
-at::Tensor make_contents(const Input& input, c10::ScalarType dtype, c10::Device device) {
-  std::vector<double> values = input.values;
-  if (values.empty()) {
-    const bool integral = c10::isIntegralType(dtype, /*includeBool=*/true);
-    const double high = input.distinct > 0 ? static_cast<double>(input.distinct - 1) : input.high;
-    // Indices that repeated would touch less memory than the case's did.
-    const bool whole = integral && high > input.low;
-    values.resize(whole ? input.elements : std::min(input.elements, kRandomBlock));
-    std::mt19937_64 generator(input.storage);
-    for (double& value : values) {
-      const double unit = static_cast<double>(generator() >> 11) * 0x1p-53;
-      value = integral ? std::floor(input.low + unit * (high - input.low + 1))
-                       : input.low + unit * (high - input.low);
-    }
-    if (input.sorted && !values.empty()) {
-      std::ranges::sort(values);
-      values.front() = input.low;  // Offsets start where the case's did.
-    }
+void fill_contents(const at::Tensor& flat, const Input& input,
+                   const std::optional<at::Generator>& generator) {
+  const double high = input.distinct > 0 ? static_cast<double>(input.distinct - 1) : input.high;
+  const auto whole = [](double bound) {
+    return static_cast<std::int64_t>(std::clamp(bound, -0x1p62, 0x1p62));
+  };
+  if (!input.values.empty()) {
+    flat.copy_(at::tensor(input.values, at::kDouble));
+    return;
   }
-  const at::Tensor block =
-      at::from_blob(values.data(), {std::ssize(values)}, at::kDouble).to(device, dtype);
+  if (c10::isIntegralType(flat.scalar_type(), /*includeBool=*/true)) {
+    flat.random_(whole(input.low), whole(high) + 1, generator);
+  } else {
+    flat.uniform_(input.low, high, generator);
+  }
+  if (input.sorted) {
+    flat.copy_(std::get<0>(flat.sort()));
+    flat.slice(0, 0, 1).fill_(input.low);  // Offsets start where the case's did.
+  }
+}
+
+at::Tensor make_contents(const Input& input, c10::ScalarType dtype, c10::Device device) {
+  const bool integral = c10::isIntegralType(dtype, /*includeBool=*/true);
+  // Indices that repeated would touch less memory than the case's did.
+  const bool whole = integral && (input.distinct > 1 || input.high > input.low);
+  const std::int64_t drawn = whole ? input.elements : std::min(input.elements, kRandomBlock);
+  // Not every dtype can be drawn, and the case's own generator must not move.
+  at::Tensor block = at::empty({input.values.empty() ? drawn : std::ssize(input.values)},
+                               integral ? at::kLong : at::kDouble);
+  fill_contents(block, input, at::detail::createCPUGenerator(input.storage));
+  block = block.to(device, dtype);
   at::Tensor contents = at::empty({input.elements}, block.options());
   if (input.pinned && device.is_cpu() && at::hasCUDA()) {
     contents = contents.pin_memory();

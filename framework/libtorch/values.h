@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "model/trace.h"
@@ -36,7 +37,11 @@ inline constexpr std::int64_t kSampledElements = 65536;
 /// element away. Only a wrapped number is exact, for scrub(). The caller fills in `storage` and
 /// `tensor`.
 Input describe_contents(const at::Tensor& tensor, const TensorType& type);
-/// A flat tensor with such contents.
+/// Draws such contents, by default from the generator of the tensor's device. One listed value
+/// stands for all.
+void fill_contents(const at::Tensor& flat, const Input& input,
+                   const std::optional<at::Generator>& generator = std::nullopt);
+/// A flat tensor with such contents, the same in every process.
 at::Tensor make_contents(const Input& input, c10::ScalarType dtype, c10::Device device);
 
 }  // namespace perfgate

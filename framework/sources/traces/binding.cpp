@@ -95,9 +95,22 @@ TracedValue convert(TracedValue value, const c10::Argument& parameter) {
   return value;
 }
 
+void look_up_types(BoundNode& call) {
+  const auto type = [](const TracedTensor& tensor) {
+    return tensor.has_data() ? &tensor.type : nullptr;
+  };
+  for (const TracedValue& value : call.values) {
+    call.operands.push_back({&value.argument});
+    std::ranges::transform(value.tensors, std::back_inserter(call.operands.back().tensors), type);
+  }
+  for (const TracedValue& value : call.node->outputs) {
+    call.outputs.push_back(value.tensors.empty() ? nullptr : type(value.tensors.front()));
+  }
+}
+
 BoundNode fit(const Node& node, const Names& names, const Overload& overload, bool same_overload) {
   const std::vector<c10::Argument>& parameters = overload.schema->arguments();
-  BoundNode binding{&node, &overload, {}};
+  BoundNode binding{{overload.schema}, &node, &overload};
   std::vector<bool> used(names.size());
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     const c10::Argument& parameter = parameters[index];
@@ -121,36 +134,11 @@ BoundNode fit(const Node& node, const Names& names, const Overload& overload, bo
           fmt::format("it has no argument {} in this LibTorch", names[index].substr(0, 40)));
     }
   }
+  look_up_types(binding);
   return binding;
 }
 
-const TracedValue* find_value(const BoundNode& binding, std::string_view name) {
-  const auto index = binding.overload->schema->argumentIndexWithName(name);
-  return index ? &binding.values[*index] : nullptr;
-}
-
 }  // namespace
-
-std::string_view BoundNode::family() const {
-  std::string_view name = overload->schema->name();
-  name.remove_prefix(name.find("::") + 2);
-  return name.substr(0, name.find_last_not_of('_') + 1);
-}
-
-const std::string& BoundNode::parameter_name(std::size_t index) const {
-  return overload->schema->arguments()[index].name();
-}
-
-const TracedTensor* BoundNode::tensor(std::string_view name) const {
-  const TracedValue* const value = find_value(*this, name);
-  const bool one = value != nullptr && value->argument.kind == "tensor" && !value->tensors.empty();
-  return one && value->tensors.front().has_data() ? value->tensors.data() : nullptr;
-}
-
-std::optional<std::int64_t> BoundNode::integer(std::string_view name) const {
-  const TracedValue* const value = find_value(*this, name);
-  return value == nullptr ? std::nullopt : parse_number<std::int64_t>(value->argument.value);
-}
 
 std::string traced_name(const Node& node) {
   return node.schema.empty() ? node.name : node.schema.substr(0, node.schema.find('('));

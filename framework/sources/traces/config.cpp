@@ -9,9 +9,10 @@
 
 #include "io/error.h"
 #include "io/text.h"
+#include "libtorch/contents.h"
 #include "libtorch/dtypes.h"
+#include "libtorch/operators.h"
 #include "sources/ops/config/describe.h"
-#include "sources/traces/contents.h"
 
 namespace perfgate::replay {
 namespace {

@@ -10,7 +10,6 @@
 #include "io/text.h"
 #include "model/intern.h"
 #include "sources/traces/binding.h"
-#include "sources/traces/contents.h"
 #include "sources/traces/storages.h"
 
 namespace perfgate::replay {
@@ -21,6 +20,18 @@ using Families = std::set<std::string_view>;
 
 /// A few bytes of a trace can call for a long list of offsets or lengths.
 constexpr std::size_t kMaxListedValues = 32'000'000;
+/// Longer lists of them are zeros.
+constexpr double kMaxListed = 1 << 20;
+
+/// Integers that suit the call, within the range that the trace may give, or else zeros.
+Input integer_contents(const BoundNode& call, std::size_t argument, std::size_t item) {
+  Input contents = required_contents(call, argument, item, kMaxListed).value_or(Input{});
+  if (const auto& range = call.values[argument].tensors[item].range; range && contents.low == 0) {
+    contents.high = std::clamp(static_cast<double>(range->second), 0.0, contents.high);
+    contents.low = std::clamp(static_cast<double>(range->first), 0.0, contents.high);
+  }
+  return contents;
+}
 
 /// The value to give an operand that LibTorch may have wrapped round a number: the one that leaves
 /// the other operand as it is, so that an index stays valid.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sources/traces/contents.h"
+#include "libtorch/contents.h"
 
 namespace perfgate::replay {
 namespace {
@@ -67,12 +67,17 @@ bool Storages::returned(const TracedTensor& tensor) const {
 
 void Storages::require(std::int64_t storage, const Input& contents) {
   for (const std::int64_t index : {storage, storages_[storage].origin}) {
-    Storage& target = storages_[index];
-    if (!std::exchange(target.constrained, true)) {
-      target.contents.low = contents.low;
-      target.contents.high = contents.high;
+    Input& target = storages_[index].contents;
+    if (std::exchange(storages_[index].constrained, true)) {
+      target.high = std::min(target.high, contents.high);
+      target.low = std::min(std::max(target.low, contents.low), target.high);
+    } else {
+      target.low = contents.low;
+      target.high = contents.high;
     }
-    narrow_contents(target.contents, contents);
+    if (target.values.empty()) {
+      target.values = contents.values;
+    }
   }
 }
 

@@ -2,11 +2,11 @@
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/tensor.h>
 
 #include "io/text.h"
 #include "libtorch/dtypes.h"
 #include "libtorch/runtime.h"
+#include "libtorch/values.h"
 #include "sources/ops/config/tensor_spec.h"
 
 namespace perfgate::ops {
@@ -16,25 +16,18 @@ using Kind = Value::Kind;
 
 constexpr double kDefaultIntegerBound = 10;
 
-void fill(at::Tensor& storage, const Value& tensor, const Dtype& dtype) {
-  if (tensor.step) {
-    storage.copy_(at::arange(storage.numel(), at::kDouble).mul_(*tensor.step));
-  } else if (!tensor.items.empty()) {
-    std::vector<double> elements;
-    elements.reserve(tensor.items.size());
-    for (const Value& item : tensor.items) {
-      elements.push_back(item.kind == Kind::kFloat ? item.real : static_cast<double>(item.integer));
-    }
-    storage.copy_(at::tensor(elements, at::kDouble));
-  } else if (dtype.integral) {
-    const auto [low, high] =
-        tensor.range.value_or(std::pair(std::max(dtype.lowest, -kDefaultIntegerBound),
-                                        std::min(dtype.highest, kDefaultIntegerBound - 1)));
-    storage.random_(static_cast<std::int64_t>(low), static_cast<std::int64_t>(high) + 1);
-  } else {
-    const auto [low, high] = tensor.range.value_or(std::pair(0.0, 1.0));
-    storage.uniform_(low, high);
+/// For a tensor's elements, or a number with a range.
+Input contents_of(const Value& value, const Dtype& dtype) {
+  const auto usual = dtype.integral ? std::pair(std::max(dtype.lowest, -kDefaultIntegerBound),
+                                                std::min(dtype.highest, kDefaultIntegerBound - 1))
+                                    : std::pair(0.0, 1.0);
+  Input contents;
+  std::tie(contents.low, contents.high) = value.range.value_or(usual);
+  for (const Value& item : value.items) {
+    contents.values.push_back(item.kind == Kind::kFloat ? item.real
+                                                        : static_cast<double>(item.integer));
   }
+  return contents;
 }
 
 at::Tensor make_tensor(const Value& tensor, const DataContext& context) {
@@ -49,10 +42,14 @@ at::Tensor make_tensor(const Value& tensor, const DataContext& context) {
     throw Error("no device holds a tensor of " + format_bytes(storage_bytes(tensor)));
   }
   const Dtype& dtype = *find_dtype(tensor.dtype);
-  at::Tensor storage = at::empty(
+  const at::Tensor storage = at::empty(
       {static_cast<std::int64_t>(storage_elements(tensor))},
       at::TensorOptions().dtype(static_cast<c10::ScalarType>(dtype.scalar_type)).device(device));
-  fill(storage, tensor, dtype);
+  if (tensor.step) {
+    storage.copy_(at::arange(storage.numel(), at::kDouble).mul_(*tensor.step));
+  } else {
+    fill_contents(storage, contents_of(tensor, dtype));
+  }
   const at::Tensor view = tensor.strides.empty() ? storage.view(tensor.shape)
                                                  : storage.as_strided(tensor.shape, tensor.strides);
   // Unlike detach(), this gives a tensor that autograd does not know as a view.
@@ -60,13 +57,14 @@ at::Tensor make_tensor(const Value& tensor, const DataContext& context) {
 }
 
 c10::IValue draw_number(const Value& value, bool rehearsal) {
-  const auto [low, high] = *value.range;
-  if (value.kind == Kind::kFloat) {
-    return rehearsal ? low : at::empty({}, at::kDouble).uniform_(low, high).item().toDouble();
+  const Dtype& dtype = *find_dtype(value.kind == Kind::kFloat ? "double" : "long");
+  const at::Tensor number = at::empty({1}, static_cast<c10::ScalarType>(dtype.scalar_type));
+  if (rehearsal) {
+    number.fill_(value.range->first);
+  } else {
+    fill_contents(number, contents_of(value, dtype));
   }
-  const auto first = static_cast<std::int64_t>(low);
-  const auto last = static_cast<std::int64_t>(high);
-  return rehearsal ? first : at::empty({}, at::kLong).random_(first, last + 1).item().toLong();
+  return number.item();
 }
 
 c10::IValue make_value(const Value& value, const DataContext& context) {
