@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <iostream>
 
@@ -20,11 +19,16 @@ namespace fs = std::filesystem;
 using ReportFiles = std::map<std::string, fs::path>;
 constexpr const char* kStandardOutput = "-";
 
-/// As in `--html *.json`, where the page's own name was forgotten.
+/// As in `--html *.json`, where the page's own name was forgotten. An export may replace another.
 bool holds_stored_data(const fs::path& path) {
-  std::array<char, 32> start{};
-  std::ifstream(path).read(start.data(), start.size() - 1);
-  return std::string_view(start.data()).find("\"schema_version\"") != std::string_view::npos;
+  std::string start(4096, ' ');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  const auto has = [&](const char* text) { return start.find(text) != std::string::npos; };
+  const bool exported =
+      has("\"json_schema_version\"") || has("\"latency\"") || has("\"peak-memory\"");
+  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  return first != std::string::npos && (start[first] == '{' || start[first] == '/') && has("\"") &&
+         !exported;
 }
 
 void check_output(const std::string& flag, const fs::path& path) {
@@ -33,7 +37,7 @@ void check_output(const std::string& flag, const fs::path& path) {
   if (flag == "--json") {
     require_replaceable(path);
   } else if (fs::is_regular_file(path) && holds_stored_data(path)) {
-    throw Error(place + ": it holds results or a baseline, which would be lost");
+    throw Error(place + ": it holds results, a baseline or a config, which would be lost");
   }
 }
 

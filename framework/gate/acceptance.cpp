@@ -126,6 +126,7 @@ CallGrowth Acceptance::raise(CallSummary& base) const {
   for (double& share : base.stall_shares) {
     share = (1 + share) * most.mean_factor - 1;
   }
+  base.sure_share = (1 + base.sure_share) * most.mean_factor - 1;
   base.startup_ns += most.startup_ns;
   return most;
 }

@@ -2,20 +2,13 @@
 
 // Judges what timing each call alone shows: stalls, start-up, and steps that are not steady.
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "judge/judge.h"
+#include "judge/watched_calls.h"
 
 namespace perfgate {
-
-/// Empty if no process has timed its calls.
-std::optional<CallSummary> summarise_calls(const std::vector<Measurement>& processes,
-                                           double threshold);
-
-/// Why the step has no one time, and what to do about it. Empty if it has one.
-std::string describe_unsteady_step(const std::vector<Measurement>& processes, double threshold);
 
 /// Adds the metrics of single calls, and their causes, to a result that has its clocks. True if
 /// another process's calls could change what it says.

@@ -66,8 +66,8 @@ void CallSummary::validate() const {
   if (stall_shares.empty()) {
     throw Error("stall_shares needs at least one value");
   }
-  require_plausible("a value",
-                    std::max({std::ranges::max(stall_shares), startup_ns, hidden_share, 1.0}));
+  require_plausible("a value", std::max({std::ranges::max(stall_shares), startup_ns, hidden_share,
+                                         sure_share, 1.0}));
 }
 
 void TimeBaseline::validate() const {

@@ -48,6 +48,7 @@ struct CallSummary {
   double startup_ns = 0;
   std::vector<double> stall_shares{};  ///< What stalls added to each one's mean, as a fraction.
   double hidden_share = 0;             ///< The part of that which is in no typical slice.
+  double sure_share = 0;               ///< The part that was on the same calls in all of them.
   bool slows = false;                  ///< From call to call.
   bool work_varies = false;            ///< From process to process.
 
@@ -56,6 +57,7 @@ struct CallSummary {
     field("startup_ns", self.startup_ns, Rule::kNonNegative);
     field("stall_shares", self.stall_shares, Rule::kNonNegative);
     field("hidden_share", self.hidden_share, Rule::kNonNegative);
+    field("sure_share", self.sure_share, Rule::kNonNegative);
     field.sparse("slows", self.slows);
     field.sparse("work_varies", self.work_varies);
   }

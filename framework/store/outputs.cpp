@@ -49,7 +49,7 @@ void require_output(const std::string& place, const fs::path& path, const std::s
   require_writable(place, path);
 }
 
-bool starts_with_key(const fs::path& path, const std::string& key) {
+bool starts_with_key(const fs::path& path, const std::string& key, std::int64_t newest) {
   using Event = nlohmann::json::parse_event_t;
   std::string start(65536, ' ');
   if (holds_anything(path)) {
@@ -64,7 +64,7 @@ bool starts_with_key(const fs::path& path, const std::string& key) {
       found = found || current == key;
     }
     newer = newer ||
-            (depth == 1 && event == Event::value && current == "schema_version" && parsed != 1);
+            (depth == 1 && event == Event::value && current == "schema_version" && parsed > newest);
     return true;
   };
   std::ignore =

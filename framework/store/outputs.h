@@ -3,6 +3,7 @@
 // What a command does before it writes a file, so that no output destroys one. `place` stands for
 // the file in errors.
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -17,8 +18,9 @@ void require_output(const std::string& place, const std::filesystem::path& path,
                     const std::string& kind, bool own);
 
 /// Whether it is a file that starts with a JSON object which has this key, and no format version
-/// above 1. It may be cut short, and of any size.
-bool starts_with_key(const std::filesystem::path& path, const std::string& key);
+/// above `newest`. It may be cut short, and of any size.
+bool starts_with_key(const std::filesystem::path& path, const std::string& key,
+                     std::int64_t newest = 1);
 
 /// Renames a file NAME.json that holds anything to NAME.1.json, or the first such name that is
 /// free, and says so on standard error.

@@ -6,6 +6,7 @@
 
 #include "io/codec.h"
 #include "io/files.h"
+#include "store/outputs.h"
 
 namespace perfgate {
 namespace {
@@ -74,15 +75,13 @@ void require_replaceable(const std::filesystem::path& path) {
     if (std::filesystem::is_regular_file(path)) {
       root = JsonNode::read_file(path);
     }
-  } catch (const Error&) {
-    return;  // It holds nothing that perfgate could read.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): results may have been cut short.
   }
   if (root && root->is_object() && root->find("schema_version")) {
     require_known_version(*root, Results::kSchemaVersion);
-    if (!root->find("cases")) {
-      throw Error(path.string() + ": it holds stored data other than results, which would be lost");
-    }
   }
+  require_output(path.string(), path, "results",
+                 starts_with_key(path, "cases", Results::kSchemaVersion));
 }
 
 void write_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,

@@ -15,7 +15,7 @@ Results decode_results(const JsonNode& root);
 std::string format_results(const Results& results);
 
 std::vector<CaseResult> read_results(const std::filesystem::path& path);
-/// Throws an Error if the file is of a newer format version, or is a baseline or a project file.
+/// Throws an Error if the file is of a newer format version, or holds anything but results.
 void require_replaceable(const std::filesystem::path& path);
 void write_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
                    const RunContext& run = {});

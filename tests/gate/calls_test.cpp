@@ -149,6 +149,14 @@ TEST_F(Calls, ANeighboursBurstsFailNothingAndHideNoStall) {
   EXPECT_TRUE(fails_by(check(stalling(200, 60 * kStepNs)), metric::kMeanTime));
 }
 
+TEST_F(Calls, ANoisyRecordingHidesNoStall) {
+  noise = [&] { return random.uniform() < 0.1 ? 4.0 : 1.0; };
+  EXPECT_GT(record(steady).call_summary.value().stall_shares.front(), 0.25);
+  noise = [] { return 1.0; };
+  EXPECT_EQ(check(steady).verdict, kPass);
+  EXPECT_TRUE(fails_by(check(stalling(200, 60 * kStepNs)), metric::kMeanTime));
+}
+
 TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
   record(steady);
   const CaseResult result = check(starting(12, 40e6));
@@ -163,6 +171,8 @@ TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
   EXPECT_TRUE(fails_by(check(starting(1, 100e6)), metric::kStartupTime));
   EXPECT_EQ(check(starting(1, 70e6)).verdict, kPass);
   EXPECT_EQ(check(starting(1, 1e6)).verdict, kImproved);
+  machine = 1.5;
+  EXPECT_TRUE(fails_by(check(starting(1, 100e6 / machine)), metric::kStartupTime));
   machine = 1.7;
   EXPECT_EQ(check(starting(1, 50e6)).verdict, kPass);
 }

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from results import Outcome
@@ -21,9 +22,14 @@ def _invoke(space: Workspace, command: str, arguments: list[str | Path], injecti
     return Outcome(cases, done.returncode)
 
 
+def _baselines(space: Workspace, suite: str, flags: Sequence[str | Path]) -> Path:
+    """A smaller threshold needs a more precise recording, so it has baselines of its own."""
+    return space.output / "baselines" / (f"{suite}-fine" if "--threshold" in flags else suite)
+
+
 def _run(space: Workspace, suite: str, arguments: list[str | Path], injection: str) -> Outcome:
     command, *rest = arguments
-    shared: list[str | Path] = ["--baselines", space.output / "baselines" / suite]
+    shared: list[str | Path] = ["--baselines", _baselines(space, suite, rest)]
     return _invoke(space, str(command), [*shared, "--filter", f"{suite}.*", *rest], injection)
 
 
@@ -41,7 +47,7 @@ def record(space: Workspace, suite: str, *flags: str) -> Outcome:
 
 
 def check(space: Workspace, suite: str, injection: str, *flags: str) -> Outcome:
-    if not (space.output / "baselines" / suite).exists():
+    if not _baselines(space, suite, flags).exists():
         raise BenchmarkError(f"{suite} has no baselines: run the record phase first")
     return _run(space, suite, ["check", *flags, space.programs / "gate_cases"], injection)
 

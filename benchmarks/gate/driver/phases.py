@@ -41,7 +41,8 @@ def _overhead(space: Workspace) -> Outcome:
 
 PHASES = (
     Phase("sizes", _true_sizes),
-    Phase("record", lambda space: perfgate_tool.record(space, "Main", *FINE)),
+    Phase("record", lambda space: perfgate_tool.record(space, "Main")),
+    Phase("record_fine", lambda space: perfgate_tool.record(space, "Main", *FINE)),
     Phase("record_others", _record_others),
     Phase("gbench_record", gbench_tool.record),
     Phase("pytest_record", pytest_tool.record),
