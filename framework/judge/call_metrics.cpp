@@ -15,6 +15,10 @@ constexpr std::size_t kProcessesForSameCalls = 3;
 constexpr std::size_t kProcessesForAnyCalls = 6;
 constexpr double kThresholdsForAnyCalls = 1.5;
 constexpr std::size_t kProcessesForStartup = 5;
+/// A busy machine gives most processes some calls that are a little slow. Up to these, such calls
+/// are not worth another process.
+constexpr double kThresholdsForMildStalls = 0.8;
+constexpr double kStartupNoiseNs = 20e6;
 
 /// Start-up fails above this many times the stored one, plus a fixed time and a part of a step.
 /// A much slower machine or a larger threshold raises that in proportion.
@@ -87,7 +91,8 @@ struct CallJudge {
     const double any_calls = growth(quantile(gross, 1.0 / 3), most);
     // Noise while recording raised the usual share, but not the sure one.
     const auto has_grown = [&](double share, double gross_share) {
-      return growth(share, usual) > half || growth(gross_share, before.sure_share) > half;
+      return growth(share, usual) > 1 + kThresholdsForMildStalls * threshold ||
+             growth(gross_share, before.sure_share) > half;
     };
     const bool suspect =
         has_grown(calmest.stall_share, std::ranges::min(gross)) && mean.ratio > half;
@@ -128,7 +133,11 @@ struct CallJudge {
     const double slower = std::ranges::min(watched, {}, &Watched::later_ns).later_ns / time.current;
     startup.baseline = stored;
     startup.ratio = stored > 0 ? std::optional(startup.current / stored) : std::nullopt;
-    if (startup.current <=
+    const double doubtful_ns =
+        has(kProcessesForSameCalls)
+            ? 0
+            : std::min(startup.current - startup_ns(watched, /*only_gross=*/true), kStartupNoiseNs);
+    if (startup.current - doubtful_ns <=
         startup_limit_ns(stored, has(kProcessesForStartup) ? slower : 1, step_ns, threshold)) {
       const bool less = startup_limit_ns(startup.current / std::min(machine, 1.0), 1, step_ns,
                                          threshold) < stored / kStartupFactor;

@@ -98,7 +98,7 @@ double own_hidden_share(const std::vector<Watched>& watched) {
   return std::min(calmest.hidden_share, own);
 }
 
-double startup_ns(const std::vector<Watched>& watched) {
+double startup_ns(const std::vector<Watched>& watched, bool only_gross) {
   // A start-up that outlasts half of the calls has raised their median.
   const auto lingering_ns = [](const Watched& one) {
     const CallTimes& times = *one.times;
@@ -107,9 +107,10 @@ double startup_ns(const std::vector<Watched>& watched) {
                     : 0;
   };
   return lingering_ns(std::ranges::min(watched, {}, lingering_ns)) +
-         sum_on_same_calls(watched, &CallTimes::startup, [](double excess, const CallTimes& times) {
-           return excess * times.median_ns;
-         });
+         sum_on_same_calls(
+             watched, &CallTimes::startup, [&](double excess, const CallTimes& times) {
+               return only_gross && excess <= kGrossExcess ? 0 : excess * times.median_ns;
+             });
 }
 
 std::ptrdiff_t count_slowing(const std::vector<Watched>& watched) {

@@ -23,7 +23,7 @@ std::vector<Watched> watched_in(const std::vector<Measurement>& processes);
 
 /// These need at least one process, and take the least that any saw on each call.
 double share_on_same_calls(const std::vector<Watched>& watched, bool only_gross);
-double startup_ns(const std::vector<Watched>& watched);
+double startup_ns(const std::vector<Watched>& watched, bool only_gross = false);
 /// The calmest process's hidden share, as far as the others bear it out.
 double own_hidden_share(const std::vector<Watched>& watched);
 std::ptrdiff_t count_slowing(const std::vector<Watched>& watched);

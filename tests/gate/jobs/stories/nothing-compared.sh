@@ -5,7 +5,7 @@ edit my_perf LEAK=yes THRESHOLD=50000
 git switch --quiet --create mended
 edit my_perf LEAK= THRESHOLD=100000
 gate 0
-holds perfgate-out/results.json '"name": "time"'
+holds perfgate-out/results.json '"name":"time"'
 summary_has 'threshold 50000% -> 100000%'
 
 edit my_perf TESTS=Renamed
