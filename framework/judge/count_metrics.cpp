@@ -97,7 +97,10 @@ std::vector<Metric> judge_counts(const std::vector<Measurement>& processes,
     if (!least) {
       continue;
     }
-    const Counts* const before = reference.counts(kind.scope);
+    const Counts* before = reference.counts(kind.scope);
+    if (kind.optional_memory != nullptr && before != nullptr && !kind.read(before->memory)) {
+      before = reference.counts(Scope::kTime);  // This machine's own may be newer.
+    }
     Metric& metric = metrics.emplace_back(judge_count(
         kind, before != nullptr ? value_of(kind, before->memory, stored_work) : std::nullopt,
         static_cast<double>(*least), policy, first.memory));

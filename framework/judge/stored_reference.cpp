@@ -108,8 +108,12 @@ std::optional<TimeSummary> StoredReference::summary() const {
 }
 
 std::int64_t StoredReference::calls() const {
-  const BaselinePtr& counted = memory ? memory : nearest;
-  return counted ? counted->memory.calls.value_or(0) : 0;
+  for (const BaselinePtr& counted : {memory, time, nearest}) {
+    if (counted && counted->memory.calls) {
+      return *counted->memory.calls;
+    }
+  }
+  return 0;
 }
 
 void StoredReference::judge_time(const std::vector<Timings>& processes, const Policy& policy,

@@ -90,6 +90,15 @@ TEST_F(JudgeTest, AHeapThatCannotBeCountedIsSaidToBeSo) {
   EXPECT_TRUE(run().notes.empty());
 }
 
+TEST_F(JudgeTest, TheMachinesOwnBaselineGivesWhatAnOlderCommittedOneLacks) {
+  reference.memory = std::make_shared<StoredBaseline>(*stored);
+  stored->memory.calls = now.counts.memory.calls = 512;
+  stored->memory.heap_peak_bytes = 0;
+  now.counts.memory.heap_peak_bytes = 5000;
+  EXPECT_EQ(reference.calls(), 512);
+  EXPECT_EQ(failures(), metric::kHeapMemory);
+}
+
 TEST_F(JudgeTest, TheIntervalOfIdenticalBuildsIsNarrowAndEvenOnBothSides) {
   policy.suite_size = 2000;
   const CaseResult result = run();

@@ -34,12 +34,12 @@ def _run(space: Workspace, suite: str, arguments: list[str | Path], injection: s
 
 
 def on_tier(space: Workspace, command: str, *flags: str) -> Outcome:
-    """Runs a command on the project's own pre-merge tier, against the project's baselines."""
+    """Runs a command on the project's own pre-merge tier."""
     binaries = [space.programs / name for name in ("layers_perf", "ops_perf")]
-    outcome = _invoke(space, command, [*flags, *binaries], "none")
-    if not any(case["has_baseline"] for case in outcome.cases):
-        raise BenchmarkError("the pre-merge tier has no times for this machine: run ci/gate first")
-    return outcome
+    baselines = _baselines(space, "tier", flags)
+    if command != "record" and not baselines.exists():
+        raise BenchmarkError("the pre-merge tier has no baselines: run the tier_record phase first")
+    return _invoke(space, command, ["--baselines", baselines, *flags, *binaries], "none")
 
 
 def record(space: Workspace, suite: str, *flags: str) -> Outcome:

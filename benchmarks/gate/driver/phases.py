@@ -44,6 +44,7 @@ PHASES = (
     Phase("record", lambda space: perfgate_tool.record(space, "Main")),
     Phase("record_fine", lambda space: perfgate_tool.record(space, "Main", *FINE)),
     Phase("record_others", _record_others),
+    Phase("tier_record", lambda space: on_tier(space, "record")),
     Phase("gbench_record", gbench_tool.record),
     Phase("pytest_record", pytest_tool.record),
     Phase("unchanged", lambda space: check(space, "Main", "none", "--strict"), 60),
