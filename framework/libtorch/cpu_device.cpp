@@ -37,7 +37,7 @@ class CountingAllocator : public c10::Allocator {
     }
     const heap::Pause not_on_the_heap;
     const std::scoped_lock lock(mutex_);
-    c10::DataPtr block = counted ? inner_->allocate(bytes) : take_from_pool(bytes);
+    c10::DataPtr block = is_pooled(bytes, counted) ? take_from_pool(bytes) : allocate_fresh(bytes);
     void* const data = block.get();
     const c10::Device device = block.device();
     blocks_.emplace(data, Block{std::move(block), bytes, counted});
@@ -84,12 +84,32 @@ class CountingAllocator : public c10::Allocator {
     const auto entry = self.blocks_.extract(data);
     if (!entry) {
       self.inner_->raw_deallocate(data);
-    } else if (Block& block = entry.mapped(); block.counted) {
-      self.state_.live_bytes -= static_cast<std::int64_t>(block.bytes);
-    } else {
+      return;
+    }
+    Block& block = entry.mapped();
+    self.state_.live_bytes -= block.counted ? static_cast<std::int64_t>(block.bytes) : 0;
+    if (self.is_pooled(block.bytes, block.counted)) {
       self.idle_bytes_ += block.bytes;
       self.pool_[block.bytes].push_back(std::move(block.owner));
     }
+  }
+
+  /// A few leaked bytes can split each large block that glibc gets back, so that every call takes a
+  /// new one. Counted blocks are reused too once that has happened.
+  [[nodiscard]] bool is_pooled(std::size_t bytes, bool counted) const {
+    return !counted || (fragmented_ && bytes >= kLeastPooledBytes);
+  }
+
+  c10::DataPtr allocate_fresh(std::size_t bytes) {
+    c10::DataPtr block = inner_->allocate(bytes);
+    const auto start = reinterpret_cast<std::uintptr_t>(block.get());
+    if (start >= highest_end_) {
+      highest_end_ = start + bytes;
+      fragmented_ |=
+          fresh_bytes_ > kIdleAllowanceBytes + 2 * static_cast<std::size_t>(state_.peak_bytes);
+      fresh_bytes_ += bytes;
+    }
+    return block;
   }
 
   c10::DataPtr take_from_pool(std::size_t bytes) {
@@ -113,6 +133,9 @@ class CountingAllocator : public c10::Allocator {
   std::unordered_map<void*, Block> blocks_;
   std::unordered_map<std::size_t, std::vector<c10::DataPtr>> pool_;
   std::size_t idle_bytes_ = 0;
+  std::uintptr_t highest_end_ = 0;
+  std::size_t fresh_bytes_ = 0;  ///< Of the blocks that lay above all earlier ones.
+  bool fragmented_ = false;
   MemoryState state_;
 };
 

@@ -42,6 +42,17 @@ TEST(Heap, Step) {
   EXPECT_NO_REGRESSION(step, untimed());
 }
 
+/// Fails if the process takes much more memory than its step leaks.
+TEST(Heap, Splits) {
+  const char* const start = static_cast<char*>(sbrk(0));
+  const auto step = [&] {
+    const at::Tensor large = at::empty({2 << 20}, device());
+    keep_forever(4096);
+    ASSERT_LT(static_cast<char*>(sbrk(0)) - start, 1 << 30);
+  };
+  EXPECT_NO_REGRESSION(step, untimed());
+}
+
 TEST(Heap, Graph) {
   const at::Tensor weight = at::ones({16}, device()).requires_grad_();
   at::Tensor total = at::ones({}, device());

@@ -54,6 +54,11 @@ TEST_F(E2eState, TheHeapIsCountedOnEveryThread) {
   }
 }
 
+TEST_F(E2eState, ASmallLeakBetweenLargeTensorsDoesNotFillMemory) {
+  test = "Heap.Splits";
+  EXPECT_TRUE(fails_by(check_with(""), "heap_leak"));
+}
+
 TEST_F(E2eState, AGraphThatPilesUpIsAHeapLeakWithOrWithoutABaseline) {
   test = "Heap.Graph";
   EXPECT_EQ(check_with("").metric(test, "heap_leak").current, 0);

@@ -33,7 +33,7 @@ read_options() {
 
 # run_job COMMAND ARGUMENT...
 run_job() {
-  local program commands out stale failure='ci/perfgate.ini cannot be read, or its program is not there'
+  local program commands out stale failure='ci/perfgate.ini cannot be read, or its program is not there; a build command with ; or # must be in double quotes'
   read_options '' "$@"
   out=${option[out]:-perfgate-out}
   # If the build fails or is killed, a later job must not take an earlier run's files for this one's.
