@@ -26,10 +26,15 @@ constexpr double kStartupFactor = 1.5;
 constexpr double kStartupMachineMargin = 1.2;
 constexpr double kStartupSlackNs = 5e6;
 constexpr double kStartupSlackSteps = 0.25;
+/// A short start-up is mostly page faults, whose cost in a VM moves by several times.
+constexpr double kPageFaultFactor = 5;
 
 double startup_limit_ns(double stored_ns, double machine, double step_ns, double threshold) {
-  return (std::max(kStartupFactor, kStartupMachineMargin * machine) * stored_ns + kStartupSlackNs +
-          kStartupSlackSteps * step_ns) *
+  const double grown =
+      std::max(kStartupFactor, kStartupMachineMargin * machine) * stored_ns + kStartupSlackNs;
+  const double faulted =
+      std::min(kPageFaultFactor * stored_ns + 2 * kStartupSlackNs, stored_ns + kStartupNoiseNs);
+  return (std::max(grown, faulted) + kStartupSlackSteps * step_ns) *
          std::max(1.0, (1 + threshold) / kStartupFactor);
 }
 

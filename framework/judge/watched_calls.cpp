@@ -32,7 +32,8 @@ double sum_on_same_calls(const std::vector<Watched>& watched, std::vector<Stall>
 }
 
 bool slows(const std::vector<Watched>& watched) {
-  return count_slowing(watched) >= std::max<std::ptrdiff_t>(2, std::ssize(watched) / 2);
+  return count_slowing(watched) >=
+         std::max<std::ptrdiff_t>(2, std::ssize(watched) - (std::ssize(watched) + 1) / 4);
 }
 
 /// Such as "flops from 10 to 20". Empty unless it varies by enough to decide a verdict.

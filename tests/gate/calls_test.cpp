@@ -167,6 +167,10 @@ TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
   EXPECT_TRUE(fails_by(check(starting(2000, 1e6)), metric::kStartupTime));
   EXPECT_EQ(check(starting(1, 4e6)).verdict, kPass);
 
+  record(starting(1, 3.5e6));
+  EXPECT_EQ(check(starting(1, 12e6)).verdict, kPass);
+  EXPECT_TRUE(fails_by(check(starting(1, 30e6)), metric::kStartupTime));
+
   record(starting(1, 50e6));
   EXPECT_TRUE(fails_by(check(starting(1, 100e6)), metric::kStartupTime));
   EXPECT_EQ(check(starting(1, 70e6)).verdict, kPass);

@@ -191,7 +191,7 @@ Step make_injected_step(const Workload& workload, const Injection& injection) {
   return SlowStep(std::move(step), injection.slow_percent / 100.0, injection.stall_period);
 }
 
-Step with_startup(Step step, bool built_in, const Injection& injection) {
+Step with_startup(const Step& step, bool built_in, const Injection& injection) {
   constexpr std::chrono::milliseconds kStartup{50};
   return [=, doubled = injection.startup, first = true]() mutable {
     if (!std::exchange(first, false)) {

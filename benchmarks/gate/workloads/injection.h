@@ -42,6 +42,6 @@ Step with_slowdown(Step step, int percent);
 Step make_injected_step(const Workload& workload, const Injection& injection);
 
 /// Gives the step 50 ms of start-up if `built_in`, and then the injected one.
-Step with_startup(Step step, bool built_in, const Injection& injection);
+Step with_startup(const Step& step, bool built_in, const Injection& injection);
 
 }  // namespace gate_bench
