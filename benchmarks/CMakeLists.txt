@@ -5,3 +5,10 @@ add_subdirectory(scale)
 if(PERFGATE_BUILD_TESTS)
   add_subdirectory(opacus)
 endif()
+
+# Never built: own_code/ is a project of its own. This tells clang-tidy how.
+file(GLOB own_code CONFIGURE_DEPENDS own_code/*.cpp)
+add_library(own_code_sources OBJECT EXCLUDE_FROM_ALL ${own_code})
+perfgate_project_target(own_code_sources)
+find_package(benchmark REQUIRED)
+target_link_libraries(own_code_sources PRIVATE perfgate::perfgate dpnn::dpnn benchmark::benchmark)

@@ -93,7 +93,7 @@ foreach(project IN ITEMS perfgate dpnn)
   export(EXPORT ${project}Targets NAMESPACE ${project}:: FILE ${project}Targets.cmake)
 endforeach()
 foreach(module IN ITEMS LibTorch.cmake ListTests.cmake.in PerfgateAddOps.cmake
-                        PerfgateAddTests.cmake build_info.cpp.in gated_ops.cpp.in)
+                        PerfgateAddTests.cmake PerfgateAlignCode.cmake build_info.cpp.in gated_ops.cpp.in)
   configure_file(cmake/${module} modules/${module} COPYONLY)
   install(FILES cmake/${module} DESTINATION ${config_folder}/modules)
 endforeach()

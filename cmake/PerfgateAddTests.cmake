@@ -23,6 +23,9 @@ function(perfgate_add_tests name)
   add_executable(${name} ${arg_SOURCES} "${stem}_$<CONFIG>.cpp")
   target_link_libraries(${name} PRIVATE perfgate::main)
   add_dependencies(${name} perfgate::cli)
+  # Its libraries are known only once the whole project is.
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==] CALL perfgate_align_code ${name})")
 
   # The tests are listed when ctest starts, since the device is known only then.
   file(READ "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ListTests.cmake.in" list_tests)
@@ -38,3 +41,4 @@ function(perfgate_add_tests name)
 endfunction()
 
 include("${CMAKE_CURRENT_LIST_DIR}/PerfgateAddOps.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/PerfgateAlignCode.cmake")

@@ -35,6 +35,7 @@ class Bench:
             "PERFGATE_BASELINES": str(folder / "baselines"),
             "PERFGATE_DEVICE": "cpu",
             "PERFGATE_JSON": str(folder / "results.json"),
+            "PERFGATE_CACHE_DIR": str(folder / "cache"),
             "PERFGATE_LOCK_DIR": str(folder),
         }
 

@@ -1,6 +1,5 @@
-#include "gate/compare.h"
-
 #include "cli/command_line.h"
+#include "gate/builds/compare_commit.h"
 
 namespace perfgate {
 
@@ -8,19 +7,21 @@ void add_compare_command(CommandLine& line) {
   const auto since = std::make_shared<std::string>();
   const auto run = [&line, since](const Settings& settings, const CommandLine::Binaries& binaries) {
     return line.measure(settings, [&](Launcher& launcher) {
-      return compare(launcher, binaries[0], binaries[1], {*since});
+      return compare_by_name(launcher, binaries[0], binaries[1], *since);
     });
   };
   CLI::App* const command =
       line.add_measuring("compare", "Gate a build against another, with no baseline", run);
-  command->get_option("BIN")->description("The base binary, then the new one")->expected(2);
+  command->get_option("BIN")
+      ->description("The base binary or a git ref to build it from, then the new binary")
+      ->expected(2);
   command
       ->add_option(
           "--accepted-since", *since,
-          "The base commit's baseline folder: what was accepted since, with a reason, passes")
-      ->type_name("DIR");
+          "The base's baseline folder or git ref: what was accepted since, with a reason, passes")
+      ->type_name("DIR|REF");
   add_examples(command, {"compare base/my_perf build/my_perf",
-                         "compare base/my_perf build/my_perf --accepted-since base/baselines"});
+                         "compare origin/main build/my_perf --accepted-since origin/main"});
 }
 
 }  // namespace perfgate

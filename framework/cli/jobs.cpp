@@ -19,17 +19,19 @@ void add_job_commands(CommandLine& line) {
     job->add_flag("--no-build", options->no_build, "Do not run the build of ci/perfgate.ini");
     if (measures) {
       option("--device", "NAME", options->device, "The runner's device: cpu, cuda or cuda:N");
+      option("--cache-dir", "DIR", options->cache_folder, find_flag("--cache-dir").help);
     }
   };
 
   add("pre-merge", run_pre_merge,
-      "Build, and gate strictly: against stored times, or else a build of the merge base", true);
+      "Build, and gate strictly: against stored times, and the merge base where they cannot decide",
+      true);
   option("--base", "REF", options->base, "The branch that this one is to be merged into");
   job->add_flag("--no-patch", options->no_patch, "Record nothing for baselines.patch");
   job->add_option("--watch", options->watched, "A further path whose edits the summary lists")
       ->allow_extra_args(false);
   add_examples(job, {"pre-merge --device cpu --base origin/main"},
-               "0 passed, 1 a regression or a placeholder reason, 2 error, 3 undecided");
+               "0 passed, 1 a regression or a missing reason, 2 error, 3 undecided");
 
   add("nightly-shard", run_nightly_shard, "Build, and gate one part of the nightly cases", true);
   option("--shard", "I/N", options->shard, "The part, counting from 1")->required();
@@ -56,7 +58,7 @@ void add_job_commands(CommandLine& line) {
       ->required()
       ->multi_option_policy();
   add_examples(job, {"propose-baselines perfgate-recordings"},
-               "0 proposed, 1 a worse value was refused or a reason is a placeholder, 2 error");
+               "0 proposed, 1 a worse value was refused or a reason is missing, 2 error");
 }
 
 }  // namespace perfgate

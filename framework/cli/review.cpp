@@ -27,7 +27,7 @@ void add_review_command(CommandLine& line) {
     }
     const Review found = review(branch);
     std::cout << found.markdown;
-    return found.has_placeholder ? kExitRegressed : kExitPassed;
+    return found.exit_code();
   };
   CLI::App* const command = line.add(
       "review", "List a branch's baseline edits, loosened limits and lost cases, in Markdown", run);
@@ -50,7 +50,7 @@ void add_review_command(CommandLine& line) {
   add_examples(command,
                {"review ../main/baselines baselines",
                 "review ../main/baselines baselines --results results.json --gated my_perf"},
-               "0 listed, 1 a reason is a placeholder, 2 error");
+               "0 listed, 1 a reason is missing, 2 error");
 }
 
 }  // namespace perfgate

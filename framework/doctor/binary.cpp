@@ -29,7 +29,7 @@ Finding judge_build(const std::string& binary, const std::string& build_type,
 
 Finding check_binary(const std::filesystem::path& binary, const Settings& settings) {
   try {
-    const Environment environment = Worker(binary, "*", settings).hello().environment;
+    const Environment environment = Worker({binary, "*"}, settings).greet().environment;
     return judge_build(binary, environment.build_type,
                        fmt::format("{} with LibTorch {}", environment.device, environment.torch));
   } catch (const std::exception& error) {

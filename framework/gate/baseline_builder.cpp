@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gate/check.h"
+#include "gate/sampling.h"
 #include "io/system.h"
 #include "io/text.h"
 #include "judge/call_metrics.h"
@@ -22,8 +22,9 @@ constexpr std::size_t kMaxProcesses = 40;
 /// A baseline's standard error is to be under the threshold divided by this. A large suite confirms
 /// a slowdown at about four standard errors, of which today's processes and drift take their parts.
 constexpr double kPrecision = 14;
-/// A smaller error would be lost in the drift.
+/// A smaller error would be lost in the drift, of a replay and of the probes.
 constexpr double kLeastError = 0.005;
+constexpr double kLeastProbeError = 0.015;
 /// How many watch their calls, unless the step is not steady.
 constexpr std::size_t kWatchedProcesses = 3;
 constexpr std::size_t kProfiles = 3;
@@ -105,7 +106,7 @@ void BaselineBuilder::measure() {
     if (replay_) {
       worker->rehearse(*replay_);
     }
-    iterations_ = worker->prepare(iterations_);
+    iterations_ = worker->prepare({iterations_});
     seen.timings = time_prepared(*worker, iterations_);
     replay_under_way_ = false;
     if (profiles_.size() < kProfiles) {
@@ -128,8 +129,11 @@ std::string BaselineBuilder::unsteady() const {
 }
 
 bool BaselineBuilder::precise() const {
+  const std::optional<Control>& replay = fitted().time.replay;
+  const double least =
+      std::max(kLeastError, kLeastProbeError * (replay ? replay->probe_share() : 1));
   return policy_.advisory || !unsteady().empty() ||
-         largest_error(fitted()) < std::max(policy_.threshold / kPrecision, kLeastError);
+         largest_error(fitted()) < std::max(policy_.threshold / kPrecision, least);
 }
 
 bool BaselineBuilder::complete() const {
@@ -177,6 +181,7 @@ Baseline BaselineBuilder::build() const {
   baseline.id = runner_.info().id;
   baseline.binary = runner_.test().binary.filename();
   baseline.recorded = utc_text();
+  baseline.libtorch = runner_.hello().code.libtorch;
   baseline.advisory = runner_.info().advisory;
   baseline.limits = runner_.info().limits;
   baseline.environment = runner_.hello().environment;

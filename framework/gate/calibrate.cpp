@@ -14,8 +14,12 @@ namespace {
 /// One case under calibration.
 class Trial {
  public:
-  Trial(CaseRunner runner, StoredReference reference, const Policy& policy)
-      : runner_(std::move(runner)), reference_(std::move(reference)), policy_(policy) {
+  Trial(CaseRunner runner, StoredReference reference, std::vector<BuildSource> sources,
+        const Policy& policy)
+      : runner_(std::move(runner)),
+        reference_(std::move(reference)),
+        sources_(std::move(sources)),
+        policy_(policy) {
     policy_.advisory = false;  // The figures show whether it has to be.
     if (reference_.time) {
       runner_.pass_by();
@@ -30,14 +34,16 @@ class Trial {
     }
     const auto baseline = std::make_shared<StoredBaseline>(StoredBaseline{builder.build(), {}});
     reference_ = StoredReference(baseline);
+    sources_ = {
+        [](const CaseRunner& own, const StoredBaseline& /*any*/) { return same_build(own); }};
     runner_ = std::move(builder.runner());
   }
 
   void run(const Settings& settings) {
     CaseResult unchanged;
     CaseResult slowed;
-    gate_case(runner_, settings, reference_, policy_, unchanged);
-    gate_case(runner_, settings, reference_, policy_, slowed, policy_.threshold);
+    gate_case(runner_, settings, reference_, sources_, policy_, unchanged);
+    gate_case(runner_, settings, reference_, sources_, policy_, slowed, policy_.threshold);
     std::vector<Metric> clocks = slowed.metrics;
     std::erase_if(clocks, [](const Metric& one) {
       return one.gating() != Gating::kClock || !one.detectable;
@@ -48,7 +54,9 @@ class Trial {
     ++tally_.runs;
     tally_.false_alarms += unchanged.verdict == Verdict::kRegressed ? 1 : 0;
     tally_.inconclusive += unchanged.verdict == Verdict::kInconclusive ? 1 : 0;
-    const Verdict verdict = overall_verdict(clocks);
+    const Metric* const backstop = slowed.find(metric::kBackstop);
+    const Verdict verdict =
+        backstop != nullptr && backstop->fails() ? Verdict::kRegressed : overall_verdict(clocks);
     tally_.caught += verdict == Verdict::kRegressed ? 1 : 0;
     tally_.passed += verdict >= Verdict::kImproved && !slowed.launch_bound ? 1 : 0;
     detectable_.push_back(*clocks.back().detectable);  // On a GPU, the kernels'.
@@ -64,6 +72,7 @@ class Trial {
  private:
   CaseRunner runner_;
   StoredReference reference_;
+  std::vector<BuildSource> sources_;
   Policy policy_;
   Calibration tally_;
   std::vector<double> detectable_;
@@ -85,7 +94,7 @@ std::vector<CaseResult> calibrate(Launcher& launcher,
                                    ? store.suite_size()
                                    : std::ssize(suite.binaries.at(runner.test().binary).tests);
     const Policy policy = make_policy(settings, runner.info(), store.project(), cases);
-    trials.emplace_back(std::move(runner), reference, policy);
+    trials.emplace_back(std::move(runner), reference, stores.builds().sources(), policy);
     result.verdict = Verdict::kPass;
     result.has_baseline = reference.time != nullptr;
   };

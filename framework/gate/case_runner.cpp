@@ -35,12 +35,15 @@ struct CaseRunner::Shared {
   std::vector<CaseId> reached;
 
   double started_at = 0;
+  bool has_begun = false;  ///< The latest process got as far as its test.
 
-  std::unique_ptr<Worker> start(std::optional<double> patience = {}) {
+  std::unique_ptr<Worker> start(std::unique_ptr<Worker> spawned) {
     reached.clear();
-    auto worker = launcher->start(test.binary, test.name, patience);
+    has_begun = false;
+    auto worker = launcher->start(std::move(spawned));
     started_at = steady_seconds();  // The wait for the device is no part of the set-up.
     hello = worker->hello();
+    has_begun = true;
     return worker;
   }
 
@@ -101,29 +104,55 @@ std::string CaseRunner::describe_slow_setup(double process_seconds) const {
       format_time(setup_seconds() * 1e9), format_time(process_seconds * 1e9));
 }
 
-std::unique_ptr<Worker> CaseRunner::start(bool beside_another) {
+void CaseRunner::write_trace_once() {
   const std::filesystem::path& folder = shared_->launcher->settings().trace_folder;
   if (!folder.empty() && !std::exchange(traced_, true)) {
     // Tracing runs the step, which would spoil a measuring process's first call.
-    const auto worker = reach_case(beside_another);
+    const auto worker = reach_case();
     worker->write_trace(std::filesystem::absolute(folder) / baseline_file_name(info_.id));
     finish(*worker);
   }
-  return reach_case(beside_another);
 }
 
-std::unique_ptr<Worker> CaseRunner::reach_case(bool beside_another) {
-  if (first_) {
-    return std::move(first_);
+std::unique_ptr<Worker> CaseRunner::start() {
+  write_trace_once();
+  return reach_case();
+}
+
+CaseRunner CaseRunner::in_build(const std::filesystem::path& binary,
+                                const std::string& library_path) const {
+  const auto shared = std::make_shared<Shared>();
+  shared->launcher = shared_->launcher;
+  shared->test = {binary, test().name, library_path};
+  shared->broken = shared_->broken;
+  CaseRunner other(shared, info_, nullptr);
+  other.setup_seconds_ = setup_seconds_;
+  return other;
+}
+
+Pair CaseRunner::start_beside(CaseRunner& base, std::size_t number) {
+  write_trace_once();
+  const Launcher& launcher = *shared_->launcher;
+  const double patience = std::round(kPatienceSeconds + kPatienceSetups * base.setup_seconds());
+  const bool is_live = has_live_worker();
+  // They load their libraries at the same time.
+  Pair pair{launcher.spawn(base.test(), patience),
+            is_live ? std::move(first_) : launcher.spawn(test())};
+  pair.base->set_layout(pair.candidate->layout());
+  // Whichever is set up first may be given better memory, so they take turns at that.
+  const bool base_is_first = !is_live && number % 2 == 1;
+  if (base_is_first) {
+    pair.base = base.reach_case(std::move(pair.base));
   }
-  std::unique_ptr<Worker> worker;
-  bool reached = false;
+  if (!is_live) {
+    pair.candidate = reach_case(std::move(pair.candidate));
+  }
   try {
-    const double patience = std::round(kPatienceSeconds + kPatienceSetups * setup_seconds());
-    worker = shared_->start(beside_another ? std::optional(patience) : std::nullopt);
-    reached = shared_->seek(*worker, [&](const CaseId& id) { return id == info_.id; }).has_value();
+    if (!base_is_first) {
+      pair.base = base.reach_case(std::move(pair.base));
+    }
   } catch (const Error& error) {
-    if (!beside_another) {
+    if (!base.shared_->has_begun) {
       throw;
     }
     throw Error(fmt::format(
@@ -131,7 +160,16 @@ std::unique_ptr<Worker> CaseRunner::reach_case(bool beside_another) {
         "reach the case as it does alone. Do both need one lock, port or file? {}",
         error.what()));
   }
-  if (!reached) {
+  return pair;
+}
+
+std::unique_ptr<Worker> CaseRunner::reach_case() {
+  return first_ ? std::move(first_) : reach_case(shared_->launcher->spawn(test()));
+}
+
+std::unique_ptr<Worker> CaseRunner::reach_case(std::unique_ptr<Worker> spawned) {
+  auto worker = shared_->start(std::move(spawned));
+  if (!shared_->seek(*worker, [&](const CaseId& id) { return id == info_.id; })) {
     throw Error(
         "a fresh process did not reach this case; its label and parameters must be the same "
         "in every run");
@@ -159,7 +197,7 @@ std::optional<CaseRunner> TestRunner::next() {
   if (shared_->all_cases && std::ranges::none_of(*shared_->all_cases, is_new)) {
     return std::nullopt;
   }
-  auto worker = shared_->start();
+  auto worker = shared_->start(shared_->launcher->spawn(shared_->test));
   auto info = shared_->seek(*worker, is_new);
   if (!info) {
     return std::nullopt;

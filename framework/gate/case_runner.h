@@ -12,9 +12,9 @@
 
 namespace perfgate {
 
-struct TestRef {
-  std::filesystem::path binary;
-  std::string name;
+struct Pair {
+  std::unique_ptr<Worker> base;
+  std::unique_ptr<Worker> candidate;
 };
 
 /// Brings up fresh processes for one case. Each process measures that case alone, and passes by
@@ -28,8 +28,13 @@ class CaseRunner {
   [[nodiscard]] CaseResult blank_result() const;
 
   /// A worker that stands at the case. The first call also writes its trace, if that is wanted.
-  /// `beside_another` is for when one of another build is live, which may hold what it needs.
-  std::unique_ptr<Worker> start(bool beside_another = false);
+  std::unique_ptr<Worker> start();
+  /// The same case in another build.
+  [[nodiscard]] CaseRunner in_build(const std::filesystem::path& binary,
+                                    const std::string& library_path = "") const;
+  /// A worker of `base` and one of this, both at the case and with their heaps laid out alike.
+  /// `number` counts the pairs.
+  Pair start_beside(CaseRunner& base, std::size_t number);
   /// Whether the process that found the case is still waiting there.
   [[nodiscard]] bool has_live_worker() const { return first_ != nullptr; }
   /// How long the latest process took to reach the case.
@@ -45,7 +50,9 @@ class CaseRunner {
   friend class TestRunner;
   struct Shared;
   CaseRunner(std::shared_ptr<Shared> shared, CaseInfo info, std::unique_ptr<Worker> first);
-  std::unique_ptr<Worker> reach_case(bool beside_another = false);
+  std::unique_ptr<Worker> reach_case();
+  std::unique_ptr<Worker> reach_case(std::unique_ptr<Worker> spawned);
+  void write_trace_once();
 
   std::shared_ptr<Shared> shared_;
   CaseInfo info_;

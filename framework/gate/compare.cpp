@@ -5,8 +5,10 @@
 #include <set>
 
 #include "gate/acceptance.h"
-#include "gate/check.h"
-#include "io/system.h"
+#include "gate/builds/separate.h"
+#include "gate/case_gate.h"
+#include "gate/sampling.h"
+#include "gate/suite.h"
 #include "io/text.h"
 #include "judge/call_metrics.h"
 #include "judge/count_metrics.h"
@@ -14,47 +16,6 @@
 
 namespace perfgate {
 namespace {
-
-/// Two workers at the same case, of which only one runs at any moment.
-struct Pair {
-  std::unique_ptr<Worker> base;
-  std::unique_ptr<Worker> candidate;
-
-  /// Times one round of each in turn, ABBA.
-  void interleave(Timings& base_timings, Timings& candidate_timings) const {
-    const Iterations first = base->prepare({});
-    const Iterations second = candidate->prepare(first);
-    const auto take_turn = [](Worker& worker, const Iterations& prepared, bool kernels,
-                              Timings& timings) {
-      // A trace of kernels is slow to start, so each has several rounds.
-      SamplePlan turn{.series = {series::kCase}, .min_rounds = kernels ? 4 : 1, .kernels = kernels};
-      if (prepared.contains(series::kTwin) && !kernels) {
-        turn.series.emplace_back(series::kTwin);
-      }
-      const Timings taken = worker.sample(turn);
-      timings.append(taken);
-      return taken.launch_bound;
-    };
-    const auto take_turns = [&](bool kernels) {
-      take_turn(*base, first, kernels, base_timings);
-      take_turn(*candidate, second, kernels, candidate_timings);
-      const bool launch_bound = take_turn(*candidate, second, kernels, candidate_timings);
-      take_turn(*base, first, kernels, base_timings);
-      return launch_bound;
-    };
-    const SamplePlan whole = plan_for(first);
-    const double deadline = steady_seconds() + whole.seconds;
-    std::int64_t launch_bound_lead = 0;
-    for (std::int64_t round = 0; round < whole.min_rounds || steady_seconds() < deadline;
-         round += 2) {
-      launch_bound_lead += take_turns(/*kernels=*/false) ? 1 : -1;
-    }
-    candidate_timings.launch_bound = launch_bound_lead > 0;
-    if (!candidate_timings.host_rounds.empty()) {
-      take_turns(/*kernels=*/true);
-    }
-  }
-};
 
 /// Whether a second of the step leaks too much for it to be timed.
 bool would_fill_memory(const Counts& counts) {
@@ -76,13 +37,7 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
   bool base_leaks = false;
   CallGrowth accepted_calls;
   const auto add_pair = [&](Evidence& evidence, bool suspect) {
-    Pair pair;
-    pair.candidate = candidate.start();
-    pair.base = base.start(/*beside_another=*/true);
-    if (candidate.info().threads == 1) {  // Cores differ in speed from moment to moment.
-      pair.base->process().pin_to_core(evidence.processes.size());
-      pair.candidate->process().pin_to_core(evidence.processes.size());
-    }
+    const Pair pair = candidate.start_beside(base, evidence.processes.size());
     const auto add = [&](Worker& worker, std::vector<Measurement>& processes, std::int64_t calls) {
       processes.push_back(
           {count_process(worker, candidate.info(), processes, evidence.watch_next, calls), {}});
@@ -91,11 +46,16 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
     Measurement& before = *add(*pair.base, base_processes, 0);
     Measurement& seen =
         *add(*pair.candidate, evidence.processes, before.counts.memory.calls.value_or(0));
+    require_separate_libraries(before.counts.code, seen.counts.code);
     reference.counted = before.counts;
     reference.counted.memory = accepted.raise(largest_memory(base_processes));
     base_leaks = base_policy.leaks(before.counts.memory) && would_fill_memory(before.counts);
     if (!base_leaks && !policy.leaks(seen.counts.memory)) {
-      pair.interleave(before.timings, seen.timings);
+      Side old_side{pair.base.get(), &before.counts};
+      Side new_side{pair.candidate.get(), &seen.counts};
+      time_in_turn(old_side, new_side, reference.timings.size());
+      before.timings = std::move(old_side.timings);
+      seen.timings = std::move(new_side.timings);
       accepted.raise(reference.timings.emplace_back(before.timings));
       reference.calls = summarise_calls(base_processes, policy.threshold);
       accepted_calls = reference.calls ? accepted.raise(*reference.calls) : CallGrowth{};
@@ -135,6 +95,7 @@ class Comparison {
                               base_.string(), base_hello_.environment.device, candidate_.string(),
                               candidate_hello_.environment.device));
     }
+    require_separate_libraries(base_hello_.code, candidate_hello_.code);
     const auto folder = baseline_folder(launcher_->settings(), candidate_hello_);
     if (!folder.empty()) {
       project_ = read_project(folder);
@@ -211,7 +172,7 @@ class Comparison {
         note_loosened(make_policy(settings, base->info(), project_, 1), policy, result);
         return;
       }
-      gate_case(runner, settings, StoredReference(), policy, result);
+      gate_case(runner, settings, StoredReference(), {}, policy, result);
       explained_ = explained_ || accepted.has_reason();
       result.change = Change::kNew;
       result.strict = false;  // There is nothing that it could have been compared with.
@@ -232,7 +193,15 @@ class Comparison {
       }
     }
     for (CaseResult& result : results) {
-      result.reproduce = spell_command(settings, "compare", {base_, candidate_}, test);
+      result.reproduce = spell_command(
+          settings, "compare",
+          {options_.base_commit.empty() ? base_.string() : options_.base_commit, candidate_}, test);
+      if (!options_.accepted_since.empty()) {
+        result.reproduce +=
+            " --accepted-since " + shell_quote(options_.accepted_commit.empty()
+                                                   ? options_.accepted_since.string()
+                                                   : options_.accepted_commit);
+      }
     }
     return results;
   }

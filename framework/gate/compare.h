@@ -12,6 +12,10 @@ struct CompareOptions {
   /// The base commit's baseline folder. What the candidate's baselines have accepted since then,
   /// with a reason, does not fail. Empty accepts nothing.
   std::filesystem::path accepted_since{};
+  /// The commits that the base and that folder came from, if they did. A `reproduce` line names
+  /// these, which last.
+  std::string base_commit{};
+  std::string accepted_commit{};
 };
 
 /// Gates the cases of `candidate` against the same cases of `base`, both running now. If there

@@ -4,8 +4,8 @@
 //
 //   worker: Hello                      orchestrator: Proceed, or ListTests for a fuller Hello
 //   worker: CaseInfo, at each macro    orchestrator: CallPlan, Rehearse, Prepare, SamplePlan,
-//                                        TakeProfile or WriteTrace, each answered or failed; and
-//                                        at last Proceed
+//                                        MovePages, TakeProfile or WriteTrace, each answered or
+//                                        failed; and at last Proceed
 //   worker: Finished
 
 #include <cstdint>
@@ -33,6 +33,7 @@ struct Hello {
   std::string baselines;              ///< The folder given to perfgate_add_tests, if any.
   std::vector<std::string> tests;     ///< All of the binary's, but only in answer to ListTests.
   std::vector<std::string> selected;  ///< Those that the filter lets run.
+  LoadedCode code;                    ///< Before any test has begun.
 
   static void fields(auto& self, auto& field) {
     field("environment", self.environment);
@@ -40,6 +41,7 @@ struct Hello {
     field("baselines", self.baselines);
     field("tests", self.tests);
     field("selected", self.selected);
+    field("code", self.code);
   }
 };
 
@@ -52,8 +54,12 @@ struct Proceed {
   static constexpr const char* kName = "proceed";
   /// Call the step once, since the rest of the test may rely on its having run.
   bool run_step = false;
+  std::int64_t layout = 0;  ///< The first of these messages shifts the heap by it.
 
-  static void fields(auto& self, auto& field) { field("run_step", self.run_step); }
+  static void fields(auto& self, auto& field) {
+    field("run_step", self.run_step);
+    field("layout", self.layout);
+  }
 };
 
 /// Runs a trace once, and makes it the replay series. The answer is an empty one.
@@ -73,8 +79,20 @@ struct Rehearse {
 struct Prepare {
   static constexpr const char* kName = "prepare";
   Iterations iterations;
+  bool steps_only = false;  ///< Leaves out the controls.
 
-  static void fields(auto& self, auto& field) { field("iterations", self.iterations); }
+  static void fields(auto& self, auto& field) {
+    field("iterations", self.iterations);
+    field("steps_only", self.steps_only);
+  }
+};
+
+/// Asks for the next piece of the heap to be given other physical pages. It is also the answer.
+struct MovePages {
+  static constexpr const char* kName = "move_pages";
+  bool moved = false;
+
+  static void fields(auto& self, auto& field) { field("moved", self.moved); }
 };
 
 struct TakeProfile {
@@ -126,9 +144,9 @@ inline constexpr const char* kMessageName<Timings> = "timings";
 template <>
 inline constexpr const char* kMessageName<Profile> = "profile";
 
-using Message =
-    std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse, Prepare,
-                 SamplePlan, Timings, TakeProfile, Profile, Failure, Finished, WriteTrace>;
+using Message = std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse,
+                             Prepare, SamplePlan, Timings, TakeProfile, Profile, Failure, Finished,
+                             WriteTrace, MovePages>;
 
 void send_message(Channel& channel, const Message& message);
 /// One that this version does not know reads as a Failure.

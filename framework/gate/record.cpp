@@ -11,7 +11,8 @@
 #include "io/system.h"
 #include "io/text.h"
 #include "judge/summary.h"
-#include "measure/clock.h"
+#include "report/review/limits.h"
+#include "store/reasons.h"
 
 namespace perfgate {
 namespace {
@@ -88,7 +89,9 @@ bool refresh(const Store& store, const StoredBaseline& stored, const CaseRunner&
 class Recorder {
  public:
   Recorder(Launcher& launcher, RecordOptions options)
-      : launcher_(&launcher), options_(std::move(options)), stores_(launcher.settings()) {}
+      : launcher_(&launcher),
+        options_(std::move(options)),
+        stores_(launcher.settings(), options_.fallback) {}
 
   std::vector<CaseResult> run(const std::vector<std::filesystem::path>& binaries) {
     Suite suite = select_tests(*launcher_, binaries);
@@ -120,8 +123,9 @@ class Recorder {
             std::ranges::copy(its_hello.tests, std::back_inserter(hello.tests));
           }
         }
-        std::ranges::move(prune(store, is_local(store), binary, hello, seen_),
-                          std::back_inserter(results));
+        for (CaseResult& pruned : prune(store, is_local(store), binary, hello, seen_)) {
+          explain(store, {kNoLongerGated}, results.emplace_back(std::move(pruned)));
+        }
       }
     }
     return results;
@@ -134,11 +138,34 @@ class Recorder {
     StoredReference reference;
     Policy policy;
     CaseResult result;
+    std::string build;  ///< As it was at the first process.
     std::int64_t cases_in_test = 0;
   };
 
   [[nodiscard]] bool is_local(const Store& store) const {
     return options_.local || !store.commits();
+  }
+
+  /// Stores the reason for each of these changes to a case, or says that a merge will need one.
+  void explain(const Store& store, const std::vector<std::string>& changes,
+               CaseResult& result) const {
+    for (const std::string& change : is_local(store) ? std::vector<std::string>{} : changes) {
+      if (options_.reason.empty()) {
+        result.notes.push_back(change + ", which needs a reason before it is merged");
+      } else {
+        launcher_->say("Wrote " +
+                       write_reason(store.folder(), result.name, change, options_.reason).string());
+      }
+    }
+  }
+
+  /// A baseline is of use without its build.
+  static void try_to_keep(CaseResult& result, const std::function<void()>& keep) {
+    try {
+      keep();
+    } catch (const std::exception& error) {
+      result.notes.push_back(fmt::format("no reference build was kept: {}", error.what()));
+    }
   }
 
   void refuse_shared_names(const Suite& suite) {
@@ -207,13 +234,26 @@ class Recorder {
       reference.time = nullptr;  // A local baseline does not make up for a committed one.
     }
     if (reference.time) {
-      const Evidence evidence = check_case(runner, settings, store, reference, result);
-      if (!needs_update(result, *reference.time, evidence, runner.info())) {
+      const Gated gated = check_case(runner, settings, stores_, reference, result);
+      const StoredBaseline& stored = *reference.time;
+      if (result.verdict != Verdict::kRegressed || !options_.reason.empty()) {
+        const CaseInfo& info = runner.info();
+        explain(store,
+                loosened(policy_of(stored.limits, stored.advisory, store.project()),
+                         policy_of(info.limits, info.advisory, store.project())),
+                result);
+      }
+      if (!needs_update(result, stored, gated, runner)) {
         const bool refused = result.verdict == Verdict::kRegressed;
-        const bool writable = !refused && reference.time->local == is_local(store);
+        const bool writable = !refused && stored.local == is_local(store);
         result.change = refused ? Change::kRefused : Change::kUnchanged;
-        if (writable && refresh(store, *reference.time, runner)) {
+        if (writable && refresh(store, stored, runner)) {
           result.change = Change::kUpdated;
+        }
+        if (result.verdict == Verdict::kPass) {
+          try_to_keep(result, [&] {
+            stores_.builds().adopt(runner, gated.evidence.processes.back().counts.code, stored);
+          });
         }
         return;
       }
@@ -230,20 +270,29 @@ class Recorder {
     if (const std::string slow = builder.describe_slow_setup(); !slow.empty()) {
       launcher_->say(one_line(result.name) + ": " + slow);
     }
-    pending_.push_back({std::move(builder), &store, reference, policy, result});
+    const std::string build = name_build_of(builder);
+    pending_.push_back({std::move(builder), &store, reference, policy, result, build});
     open_.push_back(&pending_.back());
   }
 
+  std::string name_build_of(BaselineBuilder& builder) {
+    return stores_.builds().name_of(builder.runner(),
+                                    builder.evidence().processes.back().counts.code);
+  }
+
   [[nodiscard]] bool needs_update(const CaseResult& result, const Baseline& stored,
-                                  const Evidence& evidence, const CaseInfo& info) const {
+                                  const Gated& gated, const CaseRunner& runner) const {
     if (over_own_limit(result)) {
       return false;
     }
     const bool cleared = result.verdict == Verdict::kPass || result.verdict == Verdict::kImproved;
-    if (cleared && (any_metric(result, Verdict::kImproved) || stored.advisory != info.advisory)) {
+    const bool upgraded =
+        !stored.libtorch.empty() && stored.libtorch != runner.hello().code.libtorch;
+    if (cleared && (any_metric(result, Verdict::kImproved) ||
+                    stored.advisory != runner.info().advisory || upgraded)) {
       return true;
     }
-    const Counts& now = evidence.processes.front().counts;
+    const Counts& now = gated.evidence.processes.front().counts;
     if (now.trace.scrubbed && !stored.trace.scrubbed && result.verdict != Verdict::kRegressed) {
       return true;  // It may hold the step's data, and its times are of a replay with that data.
     }
@@ -256,8 +305,9 @@ class Recorder {
       return true;
     }
     // Small changes are left in place without a reason, so that they add up against the baseline.
+    // Without its build, the change that the reason is for may not have shown.
     return !options_.reason.empty() &&
-           (!cleared || differs(now.memory, stored.memory) ||
+           (!cleared || gated.lacked_build || differs(now.memory, stored.memory) ||
             tally_operators(now.trace) != tally_operators(stored.trace));
   }
 
@@ -280,7 +330,7 @@ class Recorder {
     });
   }
 
-  void conclude(Pending& pending) const {
+  void conclude(Pending& pending) {
     const Store& store = *pending.store;
     CaseResult& result = pending.result;
     const bool replaces = pending.reference.time != nullptr;
@@ -312,6 +362,13 @@ class Recorder {
     const bool keeps_reason = replaces && options_.reason.empty();
     baseline.reason = keeps_reason ? pending.reference.time->reason : options_.reason;
     baseline.time_growth = grown_time(pending.reference.time, result);
+    try_to_keep(result, [&] {
+      if (name_build_of(pending.builder) != pending.build) {
+        throw Error("it was rebuilt while it was being measured");
+      }
+      baseline.build = pending.build;
+      stores_.builds().keep(pending.builder.runner(), evidence.processes.back().counts.code);
+    });
     const auto path = store.save(baseline, is_local(store));
     launcher_->say("Wrote " + path.string());
     for (const std::string& warning : pending.builder.warnings()) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/worker.h"
+#include "gate/builds/references.h"
 #include "model/result.h"
 
 namespace perfgate {
@@ -14,6 +14,7 @@ struct RecordOptions {
   bool prune = false;  ///< Deletes the baselines of cases that no longer exist.
   bool local = false;  ///< Writes to the ignored folder, even where the project commits baselines.
   bool missing_only = false;  ///< Does not measure a case that has a stored time here.
+  BuildSource fallback{};     ///< Gives the reference builds that the cache lacks.
 };
 
 /// Each result compares the case with what was stored before, and says what was done about it. One

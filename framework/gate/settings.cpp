@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <map>
 
 #include "io/error.h"
+#include "io/system.h"
 #include "io/text.h"
 
 namespace perfgate {
@@ -40,6 +42,29 @@ void set_timeout(Settings& settings, const std::string& text) {
   if (!(settings.timeout_seconds > 0) || !std::isfinite(*settings.timeout_seconds)) {
     throw Error("\"" + one_line(text) + "\" is not a number of seconds above zero");
   }
+}
+
+void set_cache_size(Settings& settings, const std::string& text) {
+  constexpr double kMostBytes = 1e18;
+  const std::size_t unit = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> number = parse_number<double>(text.substr(0, unit));
+  const std::string name = join(split(text.substr(unit), ' '), "");
+  const std::map<std::string, double> units{{"M", 1 << 20}, {"MiB", 1 << 20}, {"MB", 1e6},
+                                            {"G", 1 << 30}, {"GiB", 1 << 30}, {"GB", 1e9}};
+  if (!number || (*number != 0 && !units.contains(name))) {
+    throw Error("\"" + one_line(text) + "\" is not a size such as 500MiB or 5GiB");
+  }
+  settings.cache_bytes =
+      *number == 0 ? 0 : std::llround(std::min(*number * units.at(name), kMostBytes));
+}
+
+std::filesystem::path default_cache_folder() {
+  const std::filesystem::path caches = environment_variable("XDG_CACHE_HOME");
+  const std::filesystem::path home = environment_variable("HOME");
+  if (caches.is_absolute()) {
+    return caches / "perfgate";
+  }
+  return home.empty() ? home : home / ".cache" / "perfgate";
 }
 
 void set_strict(Settings& settings, const std::string& text) {
@@ -77,6 +102,10 @@ const std::vector<Flag>& shared_flags() {
        [](Settings& settings, Text text) { settings.trace_folder = text; }},
       {"--lock-dir", "DIR", "Where jobs on this host lock their devices (default /tmp)",
        [](Settings& settings, Text text) { settings.lock_folder = text; }},
+      {"--cache-dir", "DIR", "Where reference builds are kept (default ~/.cache/perfgate)",
+       [](Settings& settings, Text text) { settings.cache_folder = text; }},
+      {"--cache-size", "SIZE", "The most that they may take together (default 5GiB)",
+       set_cache_size},
   };
   return kFlags;
 }
@@ -105,6 +134,7 @@ Settings settings_from_environment() {
   std::vector<std::string> variables;
   std::ranges::transform(shared_flags(), std::back_inserter(variables), variable_of);
   Settings settings;
+  settings.cache_folder = default_cache_folder();
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::size_t equals = text.find('=');
@@ -150,8 +180,14 @@ std::string spell_command(const Settings& settings, const std::string& command,
     words.push_back(shell_quote(binary.string()));
   }
   words.push_back("--filter " + shell_quote(test));
-  if (!settings.baselines.empty()) {
-    words.push_back("--baselines " + shell_quote(settings.baselines.string()));
+  if (const auto& folder = settings.for_job ? *settings.for_job : settings.baselines;
+      !folder.empty()) {
+    words.push_back("--baselines " + shell_quote(folder.string()));
+  }
+  // A pipeline's cache may not be where its commands are pasted, and they work without it.
+  if (!settings.for_job && !settings.cache_folder.empty() &&
+      settings.cache_folder != default_cache_folder()) {
+    words.push_back("--cache-dir " + shell_quote(settings.cache_folder.string()));
   }
   if (settings.device != "auto") {
     words.push_back("--device " + settings.device);

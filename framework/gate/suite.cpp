@@ -34,7 +34,7 @@ std::set<std::string> list_tests_of(const Settings& settings,
                                     const std::vector<std::string>& binaries) {
   std::set<std::string> tests;
   for (const std::string& binary : binaries) {
-    std::ranges::copy(Worker(binary, settings.filter, settings).hello().selected,
+    std::ranges::copy(Worker({binary, settings.filter}, settings).greet().selected,
                       std::inserter(tests, tests.end()));
   }
   return tests;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/case_runner.h"
+#include "gate/builds/references.h"
 #include "store/store.h"
 
 namespace perfgate {
@@ -43,16 +43,19 @@ Results run_measuring(const Settings& settings, const std::string& command_line,
 /// set.
 std::filesystem::path baseline_folder(const Settings& settings, const Hello& hello);
 
-/// Opens each baseline folder once.
+/// Opens each baseline folder once, and the cache of the builds behind them.
 class Stores {
  public:
-  explicit Stores(const Settings& settings) : settings_(&settings) {}
+  explicit Stores(const Settings& settings, BuildSource fallback = {})
+      : settings_(&settings), builds_(settings, std::move(fallback)) {}
 
   /// The store for a binary that introduced itself so.
   const Store& open(const Hello& hello);
+  ReferenceBuilds& builds() { return builds_; }
 
  private:
   const Settings* settings_;
+  ReferenceBuilds builds_;
   std::map<std::pair<std::filesystem::path, std::string>, Store> stores_;
 };
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <random>
 
 #include "io/system.h"
 #include "io/text.h"
@@ -37,8 +38,8 @@ std::vector<std::string> worker_variables(const Settings& settings) {
   return {"PERFGATE_DEVICE=cuda", "CUDA_VISIBLE_DEVICES=" + gpu};
 }
 
-Program worker_program(const std::filesystem::path& binary, const std::string& filter,
-                       const Settings& settings) {
+Program worker_program(const TestRef& test, const Settings& settings) {
+  const auto& [binary, filter, library_path] = test;
   if (std::error_code ignored; access(binary.c_str(), X_OK) != 0) {
     throw_errno(binary.string() + ": cannot run");
   } else if (!std::filesystem::is_regular_file(binary, ignored)) {
@@ -50,8 +51,12 @@ Program worker_program(const std::filesystem::path& binary, const std::string& f
   if (filter.find_first_of("*?:-") == std::string::npos) {
     command.emplace_back("--gtest_also_run_disabled_tests");  // It was asked for by name.
   }
+  std::vector<std::string> variables = worker_variables(settings);
+  if (!library_path.empty()) {
+    variables.push_back("LD_LIBRARY_PATH=" + library_path);
+  }
   return {.command = command,
-          .variables = worker_variables(settings),
+          .variables = variables,
           // GoogleTest also obeys these three of Bazel's.
           .withheld = {"GTEST_", "PERFGATE_",
                        "TESTBRIDGE_TEST_ONLY=", "XML_OUTPUT_FILE=", "TEST_PREMATURE_EXIT_FILE="},
@@ -60,20 +65,23 @@ Program worker_program(const std::filesystem::path& binary, const std::string& f
 
 }  // namespace
 
-Worker::Worker(const std::filesystem::path& binary, const std::string& filter,
-               const Settings& settings, std::optional<double> patience)
-    : settings_(&settings),
-      process_(worker_program(binary, filter, settings)),
+Worker::Worker(TestRef test, const Settings& settings, std::optional<double> patience)
+    : test_(std::move(test)),
+      settings_(&settings),
+      process_(worker_program(test_, settings)),
       timeout_seconds_(timeout_seconds(settings, {})),
-      patience_(patience) {
+      patience_(patience),
+      layout_(std::random_device()()) {}
+
+const Hello& Worker::greet() {
   Message greeting;
   try {
     greeting = receive(std::max(timeout_seconds_, kLeastStartSeconds));
   } catch (const Error& error) {
     throw Error(fmt::format("{} did not start as a test binary with perf cases: {}",
-                            binary.string(), error.what()));
+                            test_.binary.string(), error.what()));
   }
-  hello_ = expect<Hello>(std::move(greeting));
+  return hello_ = expect<Hello>(std::move(greeting));
 }
 
 Message Worker::receive(double timeout_seconds, const char* if_late) {
@@ -89,7 +97,7 @@ Message Worker::receive(double timeout_seconds, const char* if_late) {
 }
 
 std::optional<CaseInfo> Worker::advance(bool run_step) {
-  send_message(process_.channel(), Proceed{run_step});
+  send_message(process_.channel(), Proceed{run_step, layout_});
   timeout_seconds_ = std::max(timeout_seconds_, timeout_seconds(*settings_, {}));
   Message message = receive(timeout_seconds_);
   if (const auto* const finished = std::get_if<Finished>(&message)) {
@@ -124,15 +132,19 @@ void Worker::rehearse(const Rehearse& request) {
 }
 
 Hello Launcher::list(const std::filesystem::path& binary) const {
-  return Worker(binary, settings_.filter, settings_).list_tests();
+  Worker worker({binary, settings_.filter}, settings_);
+  worker.greet();
+  return worker.list_tests();
 }
 
-std::unique_ptr<Worker> Launcher::start(const std::filesystem::path& binary,
-                                        const std::string& test, std::optional<double> patience) {
-  auto worker = std::make_unique<Worker>(binary, test, settings_, patience);
-  if (worker->hello().selected != std::vector{test}) {
+std::unique_ptr<Worker> Launcher::spawn(const TestRef& test, std::optional<double> patience) const {
+  return std::make_unique<Worker>(test, settings_, patience);
+}
+
+std::unique_ptr<Worker> Launcher::start(std::unique_ptr<Worker> worker) {
+  if (const TestRef& test = worker->test(); worker->greet().selected != std::vector{test.name}) {
     throw Error(fmt::format("{} did not select the test {} alone; does its main() set a filter?",
-                            binary.string(), one_line(test)));
+                            test.binary.string(), one_line(test.name)));
   }
   const std::string& device = worker->hello().device_id;
   if (!locks_.contains(device)) {

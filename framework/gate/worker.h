@@ -19,17 +19,29 @@ struct StepSkipped : Error {
   using Error::Error;
 };
 
+struct TestRef {
+  std::filesystem::path binary;
+  std::string name;
+  std::string library_path{};  ///< Takes the place of LD_LIBRARY_PATH, unless it is empty.
+};
+
 /// A test binary that runs one test, and measures its cases on request. Any call may throw an
 /// Error, after which the worker is of no more use.
 class Worker {
  public:
-  /// Returns once the binary has introduced itself, before any test has begun. With `patience`, it
-  /// has only that many seconds for this, and for each stretch before it is first counted.
-  Worker(const std::filesystem::path& binary, const std::string& filter, const Settings& settings,
-         std::optional<double> patience = {});
+  /// The test's name may be a filter. With `patience`, the binary has only that many seconds to
+  /// introduce itself, and for each stretch before it is first counted.
+  Worker(TestRef test, const Settings& settings, std::optional<double> patience = {});
 
+  /// Waits for the binary to introduce itself, before any test has begun. It comes before all else.
+  const Hello& greet();
+  [[nodiscard]] const TestRef& test() const { return test_; }
   [[nodiscard]] const Hello& hello() const { return hello_; }
   [[nodiscard]] const Supervisor& process() const { return process_; }
+
+  /// Where its heap lies. It is random, unless it is set before the first advance().
+  [[nodiscard]] std::int64_t layout() const { return layout_; }
+  void set_layout(std::int64_t layout) { layout_ = layout; }
 
   /// Leaves the current case, if any, and runs on to the next. Empty at the end of the test.
   std::optional<CaseInfo> advance(bool run_step);
@@ -42,8 +54,10 @@ class Worker {
   Counts count(CallPlan plan);
   /// After count(). Throws an Error if the trace fails, crashes or takes far longer than the case.
   void rehearse(const Rehearse& request);
-  Iterations prepare(const Iterations& stored) { return ask<Prepare>(Prepare{stored}).iterations; }
+  Iterations prepare(const Prepare& request) { return ask<Prepare>(request).iterations; }
   Timings sample(const SamplePlan& plan) { return ask<Timings>(plan); }
+  /// False once all have been moved.
+  bool move_pages() { return ask<MovePages>(MovePages{}).moved; }
   Profile profile() { return ask<Profile>(TakeProfile{}); }
   void write_trace(const std::filesystem::path& path) { ask<WriteTrace>(WriteTrace{path}); }
 
@@ -72,10 +86,12 @@ class Worker {
       double timeout_seconds,
       const char* if_late = "raise Options::timeout_seconds or --timeout if it is only slow");
 
+  TestRef test_;
   const Settings* settings_;
   Supervisor process_;
   double timeout_seconds_;
   std::optional<double> patience_;
+  std::int64_t layout_;
   double counting_seconds_ = 0;
   Hello hello_;
   std::optional<std::string> skip_reason_;
@@ -93,8 +109,10 @@ class Launcher {
 
   /// Asks a binary for its environment and the tests that the filter selects. It runs none.
   [[nodiscard]] Hello list(const std::filesystem::path& binary) const;
-  std::unique_ptr<Worker> start(const std::filesystem::path& binary, const std::string& test,
-                                std::optional<double> patience = {});
+  /// A spawned worker loads its libraries, and goes no further until it is started.
+  [[nodiscard]] std::unique_ptr<Worker> spawn(const TestRef& test,
+                                              std::optional<double> patience = {}) const;
+  std::unique_ptr<Worker> start(std::unique_ptr<Worker> worker);
 
  private:
   Settings settings_;

@@ -33,6 +33,27 @@ bool write_all(const Descriptor& file, std::string_view text) {
   return true;
 }
 
+class PieceReader {
+ public:
+  explicit PieceReader(std::filesystem::path path)
+      : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+  /// Empty at the end.
+  std::string_view operator()() {
+    const ssize_t count =
+        file_ ? TEMP_FAILURE_RETRY(read(file_.get(), buffer_.data(), buffer_.size())) : -1;
+    if (count < 0) {
+      throw_errno(path_.string() + ": cannot read");
+    }
+    return {buffer_.data(), static_cast<std::size_t>(count)};
+  }
+
+ private:
+  std::filesystem::path path_;
+  Descriptor file_;
+  std::array<char, 65536> buffer_{};
+};
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -46,21 +67,22 @@ void throw_errno(const std::string& what) {
 }
 
 std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  PieceReader read(path);
   std::string text;
-  std::array<char, 65536> buffer{};
   while (text.size() <= limit_bytes) {
-    const ssize_t count = file ? read(file.get(), buffer.data(), buffer.size()) : -1;
-    if (count == 0) {
+    const std::string_view piece = read();
+    if (piece.empty()) {
       return text;
     }
-    if (count < 0 && (errno != EINTR || !file)) {
-      throw_errno(path.string() + ": cannot read");
-    }
-    text.append(buffer.data(), std::max<ssize_t>(count, 0));
+    text += piece;
   }
   throw Error(fmt::format("{}: larger than the limit of {}", path.string(),
                           format_bytes(static_cast<double>(limit_bytes))));
+}
+
+std::string hash_file(const std::filesystem::path& path) {
+  PieceReader read(path);
+  return stable_hash_of(std::ref(read));
 }
 
 std::vector<std::string> list_folder(const std::filesystem::path& folder) {

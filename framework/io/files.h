@@ -36,6 +36,9 @@ class Descriptor {
 /// Refuses a file of more than `limit_bytes`, without reading the rest.
 std::string read_file(const std::filesystem::path& path, std::size_t limit_bytes);
 
+/// The stable_hash() of its contents.
+std::string hash_file(const std::filesystem::path& path);
+
 /// The names in a folder, in order. A missing folder has none, but an unreadable one is an error.
 std::vector<std::string> list_folder(const std::filesystem::path& folder);
 

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 #include "io/error.h"
 
@@ -116,11 +117,21 @@ std::string one_line(std::string_view text) {
 }
 
 std::string stable_hash(std::string_view text) {
+  return stable_hash_of([&] { return std::exchange(text, {}); });
+}
+
+std::string stable_hash_of(const std::function<std::string_view()>& read) {
   std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char letter : text) {
-    hash = (hash ^ letter) * 0x100000001b3;
+  for (std::string_view piece = read(); !piece.empty(); piece = read()) {
+    for (const unsigned char letter : piece) {
+      hash = (hash ^ letter) * 0x100000001b3;
+    }
   }
   return fmt::format("{:016x}", hash);
+}
+
+bool is_stable_hash(std::string_view text) {
+  return text.size() == 16 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 }  // namespace perfgate

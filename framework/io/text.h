@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <charconv>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -50,5 +51,8 @@ std::string shell_quote(std::string_view word);
 std::string one_line(std::string_view text);
 /// Sixteen hexadecimal digits (FNV-1a), the same on every platform. Stored names depend on it.
 std::string stable_hash(std::string_view text);
+/// The same for the pieces that `read` gives, up to the first empty one.
+std::string stable_hash_of(const std::function<std::string_view()>& read);
+bool is_stable_hash(std::string_view text);
 
 }  // namespace perfgate

@@ -115,9 +115,7 @@ void add_cause(const Evidence& evidence, const Reference& reference, CaseResult&
                                         reference.counts(Scope::kMemory) != nullptr));
   }
   if (slowed && slower->gating() == Gating::kBackstop) {
-    result.cause.emplace_back(
-        "the replay of the stored operators slowed too: look for a replaced kernel, library or "
-        "allocator");
+    result.cause.emplace_back(reference.explain_backstop());
   }
   // The profile is of the host's time, in which a kernel that hides behind launches has no part.
   if (slowed && !evidence.profile.empty() && &*slower != kernels) {

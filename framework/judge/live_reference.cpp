@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "judge/control.h"
 #include "judge/gpu_notes.h"
 #include "judge/reference.h"
@@ -5,6 +7,18 @@
 #include "judge/time_metrics.h"
 
 namespace perfgate {
+namespace {
+
+/// A step with two speeds can meet the kinder ones in its first pairs, which then agree by chance.
+bool is_too_early(const Metric& passed, std::size_t pairs, double likely_spread) {
+  constexpr std::size_t kEnoughPairs = 8;
+  constexpr double kStandardErrors = 2.6;
+  const double margin = kStandardErrors * likely_spread / std::sqrt(static_cast<double>(pairs));
+  return pairs < 2 ||
+         (pairs < kEnoughPairs && std::log(*passed.ratio) + margin > std::log1p(*passed.threshold));
+}
+
+}  // namespace
 
 std::optional<TimeSummary> LiveReference::summary() const {
   if (timings.empty()) {
@@ -41,6 +55,10 @@ void LiveReference::judge_time(const std::vector<Timings>& processes, const Poli
         decide_time(estimate_paired(readings), clock_test(processes.front(), policy, final_test));
     const auto base_times = process_times(rounds_by(timings, clock.rounds), series::kCase);
     metrics.push_back(in_nanoseconds(decided, clock.name, central_mean(base_times), policy));
+    if (decided.verdict == Verdict::kPass && !final_test &&
+        is_too_early(decided, readings.size(), likely_spread)) {
+      metrics.back().verdict = Verdict::kInconclusive;
+    }
     metrics.back().baseline_samples = base_times;
     metrics.back().samples = process_times(rounds_by(processes, clock.rounds), series::kCase);
     if (clock.rounds == &Timings::host_rounds) {

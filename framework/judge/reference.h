@@ -34,6 +34,11 @@ class Reference {
                           bool final_test, CaseResult& result) const = 0;
   /// Whether it has an error of its own, which more processes cannot lower.
   [[nodiscard]] virtual bool has_fixed_error() const = 0;
+  /// What it means that the backstop has failed.
+  [[nodiscard]] virtual const char* explain_backstop() const {
+    return "the replay of the stored operators slowed too: look for a replaced kernel, library or "
+           "allocator";
+  }
 };
 
 /// Baselines. Any may be null, and several may be the same.
@@ -48,6 +53,8 @@ struct StoredReference final : Reference {
                   CaseResult& result) const override;
   [[nodiscard]] bool has_fixed_error() const override { return true; }
 
+  /// The largest part of any of its times that the probes control.
+  [[nodiscard]] double probe_share() const;
   /// How many calls its memory was counted over, or 0.
   [[nodiscard]] std::int64_t calls() const;
 
@@ -72,6 +79,31 @@ struct LiveReference final : Reference {
   std::vector<Timings> timings;  ///< One for each of the case's timed processes.
   Profile profile;
   std::optional<CallSummary> calls;
+  /// How far the log ratios of pairs may scatter, where there is more to go by than a few of them.
+  double likely_spread = 0;
 };
+
+/// Baselines, and the build behind them, which runs in turn with the case and decides its time. The
+/// stored times are the backstop, since a pair cancels whatever slows both builds.
+struct PairedReference final : Reference {
+  /// `baselines` has a time.
+  PairedReference(StoredReference baselines, std::string build_name)
+      : stored(std::move(baselines)), name(std::move(build_name)) {}
+
+  [[nodiscard]] const Counts* counts(Scope scope) const override { return stored.counts(scope); }
+  [[nodiscard]] std::optional<TimeSummary> summary() const override { return stored.summary(); }
+  void judge_time(const std::vector<Timings>& processes, const Policy& policy, bool final_test,
+                  CaseResult& result) const override;
+  [[nodiscard]] bool has_fixed_error() const override { return false; }
+  [[nodiscard]] const char* explain_backstop() const override;
+
+  StoredReference stored;
+  std::string name;
+  std::vector<Timings> own;    ///< The case's side of each pair.
+  std::vector<Timings> other;  ///< The other build's.
+};
+
+/// Whether stored times are too coarse to catch a slowdown of the threshold reliably.
+bool needs_pairs(const StoredReference& reference, const Policy& policy);
 
 }  // namespace perfgate

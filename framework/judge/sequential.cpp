@@ -30,7 +30,9 @@ constexpr double kDetectablePower = 0.8;
 /// The least error that all of today's processes are taken to share: against a baseline, and
 /// between two live subjects, which meet the same machine.
 constexpr double kStoredDriftFloor = 0.01;
-constexpr double kPairedDriftFloor = 0.004;
+constexpr double kPairedDriftFloor = 0.003;
+/// Probes follow a step less closely than its replay does, and add this.
+constexpr double kProbeDriftFloor = 0.025;
 /// No process is taken to be more precise than this, however well a few have agreed.
 constexpr double kLeastSpread = 0.003;
 
@@ -120,15 +122,27 @@ Metric describe(const Estimate& estimate, const TimeTest& test) {
 
 }  // namespace
 
-Estimate estimate_change(const std::vector<Reading>& readings,
-                         const std::vector<double>& baseline) {
+Estimate estimate_change(const std::vector<Reading>& readings, const std::vector<double>& baseline,
+                         double probe_share) {
   const auto recorded = static_cast<double>(baseline.size());
   const VariancePart spread{variance(baseline), recorded - 1};
   return weigh(readings, spread, mean(baseline), {spread.variance / recorded, recorded - 1},
-               kStoredDriftFloor);
+               std::hypot(kStoredDriftFloor, kProbeDriftFloor * probe_share));
 }
 
-Estimate estimate_paired(const std::vector<Reading>& readings) {
+Estimate estimate_paired(std::vector<Reading> readings) {
+  // One process in some dozens is far slower, on either side alike, so clipping favours neither.
+  constexpr std::size_t kLeastClipped = 6;
+  constexpr double kClippedSpreads = 3;
+  if (readings.size() >= kLeastClipped) {
+    std::vector<double> ratios(readings.size());
+    std::ranges::transform(readings, ratios.begin(), &Reading::log_ratio);
+    const double centre = central_mean(ratios);
+    const double reach = kClippedSpreads * std::max(robust_spread(ratios), kPairedPriorSpread);
+    for (Reading& reading : readings) {
+      reading.log_ratio = std::clamp(reading.log_ratio, centre - reach, centre + reach);
+    }
+  }
   return weigh(readings, {square(kPairedPriorSpread), kPriorWeight}, 0, {}, kPairedDriftFloor);
 }
 

@@ -27,10 +27,12 @@ struct Estimate {
   std::int64_t processes = 0;
 };
 
-/// Today's processes against the recorded ones, whose log ratios are `baseline`.
-Estimate estimate_change(const std::vector<Reading>& readings, const std::vector<double>& baseline);
+/// Today's processes against the recorded ones, whose log ratios are `baseline`. Probes are
+/// the control for `probe_share` of the time.
+Estimate estimate_change(const std::vector<Reading>& readings, const std::vector<double>& baseline,
+                         double probe_share = 0);
 /// For readings that are ratios of two live subjects, and need no baseline.
-Estimate estimate_paired(const std::vector<Reading>& readings);
+Estimate estimate_paired(std::vector<Reading> readings);
 
 /// The most processes that a case is given. A suspect is one that is estimated above half the
 /// threshold.

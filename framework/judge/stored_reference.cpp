@@ -63,8 +63,9 @@ std::vector<Metric> judge_clocks(const std::vector<Timings>& processes, const Ba
     const Control& control = choose_control(rounds, *time, allow_replay);
     const auto readings =
         read_each(rounds, [&](const Rounds& one) { return read_against(one, *time, control); });
-    const Metric decided = decide_time(estimate_change(readings, logs(control.ratios)),
-                                       clock_test(processes.front(), policy, final_test));
+    const Metric decided =
+        decide_time(estimate_change(readings, logs(control.ratios), control.probe_share()),
+                    clock_test(processes.front(), policy, final_test));
     metrics.push_back(in_nanoseconds(decided, clock.name, time->step_ns(), policy));
     add_samples(readings, control, metrics.back());
 
@@ -105,6 +106,17 @@ std::optional<TimeSummary> StoredReference::summary() const {
       time->time.step_ns(), twin == series_ns.end() ? std::nullopt : std::optional(twin->second),
       time->profile,        time->kernels,
       time->gpu_clock_mhz,  time->call_summary};
+}
+
+double StoredReference::probe_share() const {
+  double largest = 0;
+  for (const MetricKind& clock : clocks()) {
+    if (const TimeBaseline* const stored = time ? time->find_clock(clock.name) : nullptr) {
+      largest =
+          std::max(largest, allow_replay && stored->replay ? stored->replay->probe_share() : 1);
+    }
+  }
+  return largest;
 }
 
 std::int64_t StoredReference::calls() const {

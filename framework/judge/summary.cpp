@@ -37,6 +37,15 @@ double variance(const std::vector<double>& values) {
   return squares / static_cast<double>(values.size() - 1);
 }
 
+double robust_spread(std::vector<double> values) {
+  constexpr double kDeviationsInMedian = 1.4826;
+  const double centre = central_mean(values);
+  for (double& value : values) {
+    value = std::abs(value - centre);
+  }
+  return kDeviationsInMedian * quantile(values, 0.5);
+}
+
 double central_mean_variance(std::vector<double> values) {
   std::ranges::sort(values);
   const std::size_t cut = (values.size() + 1) / 4;

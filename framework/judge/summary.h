@@ -14,6 +14,8 @@ double quantile(std::span<const double> values, double fraction);
 
 /// The sample variance; zero for fewer than two values.
 double variance(const std::vector<double>& values);
+/// Stands for the standard deviation, and a few wild values do not move it.
+double robust_spread(std::vector<double> values);
 /// The sampling variance of central_mean(), from the winsorised values.
 double central_mean_variance(std::vector<double> values);
 

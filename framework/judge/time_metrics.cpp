@@ -11,9 +11,10 @@ namespace perfgate {
 namespace {
 
 constexpr double kSuiteFalseAlarms = 0.01;
-/// The backstop and the overhead limit each take this part of a case's false alarms, and the
-/// clocks share the rest.
-constexpr double kLimitShare = 0.1;
+/// The parts of a case's false alarms. The backstop and the overhead limit each have the second.
+constexpr double kClocksShare = 0.8;
+constexpr double kLimitShare = 0.05;
+constexpr std::int64_t kSecondTestsInOne = 9;
 
 TimeTest make_test(double threshold, double share, const Policy& policy, bool final_test) {
   const auto cases = static_cast<double>(std::max<std::int64_t>(policy.suite_size, 1));
@@ -28,7 +29,12 @@ TimeTest limit_test(double margin, double share, const Policy& policy, bool fina
 
 TimeTest clock_test(const Timings& timings, const Policy& policy, bool final_test) {
   const auto count = static_cast<double>(timings.host_rounds.empty() ? 1 : clocks().size());
-  return make_test(policy.threshold, (1 - 2 * kLimitShare) / count, policy, final_test);
+  return make_test(policy.threshold, kClocksShare / count, policy, final_test);
+}
+
+Policy for_second_test(Policy policy) {
+  policy.suite_size = std::max<std::int64_t>(policy.suite_size, 1) * kSecondTestsInOne;
+  return policy;
 }
 
 bool events_miss_the_work(double event_ns, double host_ns) { return event_ns < host_ns / 2; }

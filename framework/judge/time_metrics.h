@@ -29,6 +29,8 @@ bool events_miss_the_work(double event_ns, double host_ns);
 /// These divide the suite's false alarms. `share` is for a limit that is tested more than once.
 TimeTest clock_test(const Timings& timings, const Policy& policy, bool final_test);
 TimeTest limit_test(double margin, double share, const Policy& policy, bool final_test);
+/// Where both stored times and pairs judge a case, one of them has only what is left over.
+Policy for_second_test(Policy policy);
 
 std::vector<Reading> read_each(const std::vector<Rounds>& processes, const auto& read) {
   std::vector<Reading> readings(processes.size());

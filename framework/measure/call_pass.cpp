@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t kLeastCalls = 16;
 constexpr std::size_t kMostCalls = 131'072;
 constexpr double kLeastSeconds = 1;
-constexpr double kQuickSeconds = 0.5;
+constexpr double kQuickSeconds = 0.3;
 /// A step that has slowed is given this many times its time to reach the reference's calls.
 constexpr double kPatience = 4;
 

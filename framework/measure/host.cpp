@@ -36,10 +36,17 @@ std::string describe_cpu() {
       either("cpu family", "CPU architecture"), either("model", "CPU part"), cache(2), cache(3));
 }
 
-void apply_allocator_policy() {
+void apply_allocator_policy(bool shift_now) {
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
-  static const std::vector<char> kPadding(4096 + std::random_device()() % 4096);
+  if (shift_now) {
+    shift_heap(std::random_device()());
+  }
+}
+
+void shift_heap(std::uint64_t layout) {
+  constexpr std::uint64_t kPageBytes = 4096;
+  static const std::vector<char> kPadding(kPageBytes + layout % kPageBytes);
 }
 
 std::string describe_allocator() {

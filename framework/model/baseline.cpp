@@ -92,6 +92,9 @@ const TimeBaseline* Baseline::find_clock(std::string_view name) const {
 }
 
 void Baseline::validate() const {
+  if (!build.empty() && !is_stable_hash(build)) {  // It becomes the name of a folder.
+    throw Error("\"build\" must be sixteen hexadecimal digits");
+  }
   for (const MetricKind& kind : kMetrics) {
     const auto count = static_cast<double>(kind.read(memory).value_or(0));
     require_plausible("a count in \"memory\"", std::max(count, 1.0));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -31,6 +32,12 @@ struct Control {
   std::optional<double> slope_error{};
   /// The case's time over the prediction, in each recorded process.
   std::vector<double> ratios{};
+
+  /// The part that is not replayed.
+  [[nodiscard]] double probe_share() const {
+    const auto replayed = shares.find(series::kReplay);
+    return replayed == shares.end() ? 1 : std::max(1 - replayed->second, 0.0);
+  }
 
   static void fields(auto& self, auto& field) {
     field("shares", self.shares, Rule::kPositive);
@@ -67,6 +74,8 @@ struct Baseline : Counts {
   /// How many cases its test has, if several. With fewer files, their recording was cut short.
   std::int64_t cases_in_test = 0;
   std::string recorded;  ///< UTC, in ISO 8601.
+  std::string build;     ///< A hash of the program and its own libraries, as they were measured.
+  std::string libtorch;  ///< As in LoadedCode.
   std::string reason;    ///< Why a worse value was accepted.
   std::string advisory;
   CaseLimits limits;
@@ -95,6 +104,8 @@ struct Baseline : Counts {
     field("binary", self.binary);
     field.sparse("cases_in_test", self.cases_in_test, Rule::kPositive);
     field("recorded", self.recorded);
+    field.sparse("build", self.build);
+    field.sparse("libtorch", self.libtorch);
     field.sparse("reason", self.reason);
     field.sparse("advisory", self.advisory);
     field.sparse("limits", self.limits);

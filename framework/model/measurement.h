@@ -8,6 +8,7 @@
 
 #include "model/calls.h"
 #include "model/environment.h"
+#include "model/loaded_code.h"
 #include "model/metrics.h"
 #include "model/timings.h"
 #include "model/trace.h"
@@ -26,7 +27,10 @@ struct Counts {
   std::optional<CallTimes> call_times{};
   /// Over just the calls that a baseline without Memory::calls has seen.
   std::optional<Memory> early_memory{};
-  std::string leak_site{};  ///< Where most of a heap leak was allocated, if that is known.
+  std::string leak_site{};      ///< Where most of a heap leak was allocated, if that is known.
+  bool uses_threads = false;    ///< A noticeable part of the step ran on other threads.
+  bool can_move_pages = false;  ///< Its heap is large enough for their places to matter.
+  LoadedCode code{};            ///< Once the step has run.
 
   static void fields(auto& self, auto& field) {
     field("memory", self.memory);
@@ -37,6 +41,9 @@ struct Counts {
     field("call_times", self.call_times);
     field("early_memory", self.early_memory);
     field("leak_site", self.leak_site);
+    field("uses_threads", self.uses_threads);
+    field("can_move_pages", self.can_move_pages);
+    field("code", self.code);
   }
 };
 

@@ -129,20 +129,20 @@ void Supervisor::check_deadline(double start, double timeout_seconds, std::strin
   }
 }
 
-void Supervisor::pin_to_core(std::size_t n) const {
+void Supervisor::pin_to_core(std::optional<std::size_t> n) const {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
     return;
   }
-  n %= CPU_COUNT(&allowed);
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed) && n-- == 0) {
-      CPU_ZERO(&allowed);
-      CPU_SET(core, &allowed);
-      sched_setaffinity(child_->pid(), sizeof allowed, &allowed);
-      return;
+  if (n) {
+    std::size_t before = *n % CPU_COUNT(&allowed);
+    for (int core = 0; core < CPU_SETSIZE; ++core) {
+      if (CPU_ISSET(core, &allowed) && before-- != 0) {
+        CPU_CLR(core, &allowed);
+      }
     }
   }
+  sched_setaffinity(child_->pid(), sizeof allowed, &allowed);
 }
 
 bool Supervisor::poll_for(int milliseconds, int descriptor) {

@@ -58,8 +58,8 @@ class Supervisor {
   [[noreturn]] void fail(const std::string& what);
 
   [[nodiscard]] const std::string& output() const { return output_; }
-  /// Confines its main thread to the n-th core that it may use, counting round.
-  void pin_to_core(std::size_t n) const;
+  /// Confines its main thread to the n-th core that it may use, counting round; or frees it.
+  void pin_to_core(std::optional<std::size_t> n) const;
 
  private:
   /// Drains the output meanwhile. True if `descriptor` has something to read.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 #include "io/system.h"
 #include "io/table.h"
@@ -141,6 +142,32 @@ std::string describe_case(const CaseResult& result) {
   return defuse(text);
 }
 
+namespace {
+
+/// What the table leaves out about the cases that get no paragraph. Each text comes once.
+std::string list_notes(const std::vector<CaseResult>& results) {
+  std::map<std::string, std::vector<const CaseResult*>> cases_by_text;
+  for (const CaseResult& result : results) {
+    if (needs_attention(result)) {
+      continue;
+    }
+    for (const std::string& note : result.notes) {
+      cases_by_text[note].push_back(&result);
+    }
+    if (result.control.starts_with("pairs with ")) {
+      cases_by_text["decided by " + result.control].push_back(&result);
+    }
+  }
+  std::string lines;
+  for (const auto& [text, cases] : cases_by_text) {
+    const std::string more = cases.size() > 1 ? fmt::format(" and {} more", cases.size() - 1) : "";
+    lines += one_line(fmt::format("Note on {}{}: {}", cases.front()->name, more, text)) + "\n";
+  }
+  return lines;
+}
+
+}  // namespace
+
 std::string describe_run(const std::vector<CaseResult>& results, bool colour) {
   std::vector<Row> rows{
       {"verdict", "baseline", "time", "change", "peak memory", "over twin", "case"}};
@@ -149,7 +176,7 @@ std::string describe_run(const std::vector<CaseResult>& results, bool colour) {
     rows.back().insert(std::prev(rows.back().end()), "throughput");
   }
   std::string details;
-  std::string listed;
+  std::string listed = list_notes(results);
   for (const CaseResult& result : results) {
     const Metric* const time = headline_time(result);
     rows.push_back({outcome_name(result), to_text(result.change), old_and_new(time),

@@ -14,6 +14,7 @@ namespace fs = std::filesystem;
 Snapshot read_all(const fs::path& folder, bool tolerant) {
   Snapshot snapshot;
   snapshot.project = read_project(folder);
+  snapshot.reasons = read_reasons(folder, tolerant);
   for (const fs::path& file : committed_files(folder)) {
     const std::string key = file.parent_path().filename();
     snapshot.keys.insert(key);
@@ -64,10 +65,14 @@ bool is_placeholder(const std::string& reason) {
   return reason == "why this is acceptable" || reason == kPatchPlaceholder;
 }
 
+bool is_real_reason(const std::string& reason) {
+  return reason.find_first_not_of(" \t\r\n") != std::string::npos && !is_placeholder(reason);
+}
+
 bool has_new_reason(const Snapshot& base, const Baseline& baseline) {
   const std::string& reason = baseline.reason;
   const std::string file = baseline_file_name(baseline.id);
-  return reason.find_first_not_of(" \t\r\n") != std::string::npos && !is_placeholder(reason) &&
+  return is_real_reason(reason) &&
          std::ranges::none_of(base.classes_of(file),
                               [&](const auto& entry) { return entry.second.reason == reason; });
 }

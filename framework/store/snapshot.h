@@ -8,6 +8,7 @@
 #include "model/baseline.h"
 #include "model/project.h"
 #include "model/result.h"
+#include "store/reasons.h"
 
 namespace perfgate {
 
@@ -18,6 +19,7 @@ struct Snapshot {
 
   Project project;
   std::map<std::string, Classes> cases;  ///< By file name.
+  std::vector<Reason> reasons;
   std::set<std::string> keys;
   std::set<std::string> unreadable;  ///< File names.
 
@@ -34,6 +36,8 @@ Snapshot read_base_snapshot(const std::filesystem::path& folder);
 inline constexpr const char* kPatchPlaceholder = "TODO: why this is acceptable";
 /// Whether it is still the text of a suggested command, or of a pipeline's patch.
 bool is_placeholder(const std::string& reason);
+/// Whether it is neither that nor blank.
+bool is_real_reason(const std::string& reason);
 /// Whether someone gave this baseline a reason that the base has nowhere for the same case.
 bool has_new_reason(const Snapshot& base, const Baseline& baseline);
 

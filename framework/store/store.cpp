@@ -10,6 +10,7 @@
 #include "io/error.h"
 #include "io/files.h"
 #include "io/text.h"
+#include "store/reasons.h"
 
 namespace perfgate {
 namespace {
@@ -68,7 +69,7 @@ BaselinePtr best_of(const std::vector<BaselinePtr>& candidates, const Environmen
 std::vector<fs::path> committed_files(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const std::string& key : list_folder(folder)) {
-    if (key != "local" && fs::is_directory(folder / key)) {
+    if (key != "local" && key != kReasonsFolder && fs::is_directory(folder / key)) {
       require_inside(folder, folder / key);
       for (const std::string& name : baselines_in(folder / key)) {
         files.push_back(folder / key / name);

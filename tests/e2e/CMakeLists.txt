@@ -33,3 +33,24 @@ target_compile_definitions(e2e_test PRIVATE
 add_dependencies(e2e_test stand_in_cases)
 add_fixture(e2e_cases e2e_test cases.cpp state_cases.cpp)
 gtest_discover_tests(e2e_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)
+
+foreach(work IN ITEMS 1 10)
+  add_library(e2e_library_${work} SHARED library.cpp)
+  perfgate_project_target(e2e_library_${work})
+  target_compile_definitions(e2e_library_${work} PRIVATE WORK=${work})
+  set_target_properties(e2e_library_${work} PROPERTIES
+    OUTPUT_NAME own LIBRARY_OUTPUT_DIRECTORY work_${work})
+endforeach()
+add_executable(reference_test reference_test.cpp)
+perfgate_project_target(reference_test)
+target_link_libraries(reference_test PRIVATE test_support GTest::gtest_main)
+target_compile_options(reference_test PRIVATE -O0)
+target_compile_definitions(reference_test PRIVATE
+  "LIBRARY=\"$<TARGET_FILE:e2e_library_1>\"" "SLOW_LIBRARY=\"$<TARGET_FILE:e2e_library_10>\"")
+add_dependencies(reference_test e2e_library_1 e2e_library_10)
+add_fixture(library_cases reference_test library_cases.cpp)
+target_link_libraries(library_cases PRIVATE e2e_library_1)
+# An RPATH, which outranks LD_LIBRARY_PATH, into the folder of whichever test runs it.
+target_link_options(library_cases BEFORE PRIVATE LINKER:--disable-new-dtags,-rpath,project/lib)
+gtest_discover_tests(reference_test
+  DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)

@@ -91,6 +91,7 @@ Sandbox::Sandbox(fs::path binary, const fs::path& ctest_list) : binary_(std::mov
   write_file_atomically(folder_ / "CTestTestfile.cmake",
                         fmt::format("include([==[{}]==])\n", ctest_list.string()));
   variables = {{"PERFGATE_BASELINES", baselines()},
+               {"PERFGATE_CACHE_DIR", folder_ / "cache"},
                {"PERFGATE_DEVICE", "cpu"},
                {"PERFGATE_JSON", folder_ / "results.json"},
                {"PERFGATE_LOCK_DIR", folder_}};

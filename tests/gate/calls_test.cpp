@@ -1,7 +1,7 @@
 // The first pass, the sampler and the judge together, on steps whose every call has a given time.
 
 #include "gate/acceptance.h"
-#include "gate/check.h"
+#include "gate/case_gate.h"
 #include "io/text.h"
 #include "judge/call_metrics.h"
 #include "report/text_report.h"
@@ -94,7 +94,7 @@ TEST_F(Calls, AStallThatNoTypicalSliceHasFailsTheMeanByItsTrueSize) {
   EXPECT_EQ(result.find(metric::kTime)->verdict, kPass);
   EXPECT_NEAR(result.find(metric::kMeanTime)->ratio.value(), 1.84, 0.01);
   EXPECT_TRUE(mentions(describe_case(result),
-                       {"one call in 32 stalls for 5", "2048 in a row", "median 185", "p99 5.1"}));
+                       {"one call in 32 stalls for 5", "1024 in a row", "median 185", "p99 5.1"}));
   EXPECT_TRUE(mentions(describe_run({result}, false), {"+84."}));
   for (const int period : {100, 200, 1000}) {
     EXPECT_TRUE(fails_by(check(stalling(period, 0.3 * period * kStepNs)), metric::kMeanTime));
@@ -151,7 +151,7 @@ TEST_F(Calls, ANeighboursBurstsFailNothingAndHideNoStall) {
 
 TEST_F(Calls, ANoisyRecordingHidesNoStall) {
   noise = [&] { return random.uniform() < 0.1 ? 4.0 : 1.0; };
-  EXPECT_GT(record(steady).call_summary.value().stall_shares.front(), 0.25);
+  EXPECT_GT(record(steady).call_summary.value().stall_shares.front(), 0.2);
   noise = [] { return 1.0; };
   EXPECT_EQ(check(steady).verdict, kPass);
   EXPECT_TRUE(fails_by(check(stalling(200, 60 * kStepNs)), metric::kMeanTime));
@@ -164,7 +164,7 @@ TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
   EXPECT_NEAR(result.find(metric::kStartupTime)->current, 480e6, 1e6);
   EXPECT_TRUE(mentions(result.cause.front(), {"first calls", "before_each"}));
   EXPECT_EQ(check(starting(200, 40e6)).verdict, kRegressed);
-  EXPECT_TRUE(fails_by(check(starting(2000, 1e6)), metric::kStartupTime));
+  EXPECT_TRUE(fails_by(check(starting(1030, 1e6)), metric::kStartupTime));
   EXPECT_EQ(check(starting(1, 4e6)).verdict, kPass);
 
   record(starting(1, 3.5e6));

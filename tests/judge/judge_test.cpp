@@ -1,6 +1,6 @@
 #include "judge/judge.h"
 
-#include "gate/check.h"
+#include "gate/case_gate.h"
 #include "io/text.h"
 #include "judge/cause.h"
 #include "support/expect.h"

@@ -210,7 +210,7 @@ TEST(CallPass, SeesMoreCallsOfAFasterStepAndThenAsManyAsTheReference) {
     return watch_calls(device, clock, step, {.calls = wanted, .seconds = 6}).memory.calls;
   };
   EXPECT_EQ(calls_of(100), 131'072);
-  EXPECT_EQ(calls_of(200'000), 2048);
+  EXPECT_EQ(calls_of(200'000), 1024);
   EXPECT_EQ(calls_of(10'000'000), 256);
   EXPECT_EQ(calls_of(40'000'000), 128);
   EXPECT_EQ(calls_of(2'000'000'000), 16);

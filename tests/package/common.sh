@@ -13,7 +13,7 @@ project="$scratch/my project"
 log="$scratch/log"
 
 unset "${!PERFGATE_@}" "${!CTEST_@}" "${!GTEST_@}" "${!GIT_@}" CMAKE_BUILD_TYPE
-export PERFGATE_DEVICE=cpu PERFGATE_LOCK_DIR=$scratch PERFGATE_STRICT=1
+export PERFGATE_DEVICE=cpu PERFGATE_LOCK_DIR=$scratch PERFGATE_CACHE_DIR=$scratch/cache PERFGATE_STRICT=1
 # No noise reaches this threshold, so the verdicts rest on memory, which is counted exactly.
 export PERFGATE_THRESHOLD=100000%
 # With relative paths, one run's objects serve the next.

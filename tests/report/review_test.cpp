@@ -115,6 +115,49 @@ TEST_F(ReviewTest, ALostCaseIsListedEvenIfItsBaselineWentWithIt) {
   EXPECT_TRUE(shows({"no longer gated (1)", "**Skipped**: `Linear.Step`, because `too slow`"}));
 }
 
+TEST_F(ReviewTest, ALoosenedLimitFailsUntilThatVeryChangeHasAReason) {
+  put(branch.head, sample_baseline()).limits.threshold_percent = 50;
+  EXPECT_TRUE(shows({"**Failed", "`threshold 10% -> 50%`. **This needs a reason.**"}));
+  const auto code_with = [&](const char* change, const char* reason) {
+    branch.head.reasons = {{.subject = "Linear.Step", .change = change, .reason = reason}};
+    return review(branch).exit_code();
+  };
+  EXPECT_EQ(code_with("threshold 10% -> 20%", "noisy"), kExitRegressed);
+  EXPECT_EQ(code_with("threshold 10% -> 50%", " "), kExitRegressed);
+  EXPECT_EQ(code_with("threshold 10% -> 50%", kPatchPlaceholder), kExitRegressed);
+  EXPECT_EQ(code_with("threshold 10% -> 50%", "noisy"), kExitPassed);
+  EXPECT_TRUE(shows({"Reason: `noisy`"}));
+}
+
+TEST_F(ReviewTest, AMergedReasonHoldsUntilTheCaseIsRecordedAgain) {
+  branch.gated = {"layers"};
+  add_result("Other.Step", Verdict::kPass);
+  EXPECT_EQ(review(branch).exit_code(), kExitRegressed);
+  branch.base.reasons = branch.head.reasons = {{.subject = "Linear.Step",
+                                                .change = kNoLongerGated,
+                                                .reason = "replaced",
+                                                .given = "2025-01-15T00:00:00Z"}};
+  EXPECT_EQ(review(branch).exit_code(), kExitPassed);
+  put(branch.head, put(branch.base, recorded_again(1, "")));
+  EXPECT_EQ(review(branch).exit_code(), kExitRegressed);
+}
+
+TEST_F(ReviewTest, EveryOtherWayToLetMoreThroughNeedsAReasonToo) {
+  const auto subject_after = [&](const std::function<void(Branch&)>& change) {
+    Branch changed = branch;
+    change(changed);
+    const std::vector<Leniency> found = review(changed).unexplained;
+    return found.size() == 1 ? found.front().subject : "not one";
+  };
+  EXPECT_EQ(subject_after([](Branch& one) { one.head.project.threshold = Percent{0.3}; }),
+            "perfgate.json");
+  EXPECT_EQ(subject_after([](Branch& one) { one.dropped_binaries = {"layers"}; }), "layers");
+  EXPECT_EQ(subject_after([](Branch& one) { put(one.head, recorded_again(1.5, "")); }),
+            "Linear.Step");
+  EXPECT_EQ(subject_after([](Branch& one) { put(one.head, sample_baseline()).libtorch = "any"; }),
+            "Linear.Step");
+}
+
 TEST_F(ReviewTest, ACaseThatChangedBinariesInAComparisonWasNotCompared) {
   add_result("Linear.Step", Verdict::kSkipped).change = Change::kRemoved;
   add_result("Linear.Step", Verdict::kNoBaseline).binary = "more_layers";

@@ -47,6 +47,7 @@ def wanted_runs(arguments: argparse.Namespace, phase: Phase) -> int:
 
 
 def run_once(phase: Phase, space: Workspace, load: str | None) -> Run:
+    phase.prepare(space)
     with neighbour.running(load) if load else contextlib.nullcontext():
         start = time.monotonic()
         outcome = phase.run(space)

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from pathlib import Path
 from statistics import median
 
 from results import Json, Outcome
@@ -11,14 +12,13 @@ from workspace import BenchmarkError, Workspace
 REPETITIONS = 9
 ALPHA = 0.05
 LIMIT = 1.10
-BASELINE = "gbench-baseline.json"
 
 
 def measure(space: Workspace, suite: str, injection: str) -> dict[str, list[float]]:
     """Each case's wall time per iteration in ns, for every repetition."""
     done = space.execute(
         [
-            space.programs / "gbench_cases",
+            space.output / "own/own_gbench" if suite == "Own" else space.programs / "gbench_cases",
             f"--benchmark_filter=^{suite}",
             f"--benchmark_repetitions={REPETITIONS}",
             "--benchmark_enable_random_interleaving=true",
@@ -34,8 +34,12 @@ def measure(space: Workspace, suite: str, injection: str) -> dict[str, list[floa
     return times
 
 
-def record(space: Workspace) -> Outcome:
-    (space.output / BASELINE).write_text(json.dumps(measure(space, "Main", "none")))
+def _baseline(space: Workspace, suite: str) -> Path:
+    return space.output / f"gbench-{suite}.json"
+
+
+def record(space: Workspace, suite: str = "Main") -> Outcome:
+    _baseline(space, suite).write_text(json.dumps(measure(space, suite, "none")))
     return Outcome()
 
 
@@ -45,9 +49,9 @@ def _judge(name: str, before: list[float], after: list[float]) -> Json:
     return {"name": name, "verdict": "regressed" if regressed else "pass", "ratio": ratio}
 
 
-def check(space: Workspace, injection: str) -> Outcome:
-    if not (space.output / BASELINE).exists():
+def check(space: Workspace, injection: str, suite: str = "Main") -> Outcome:
+    if not _baseline(space, suite).exists():
         raise BenchmarkError("Google Benchmark has no baseline: run the gbench_record phase first")
-    baseline = json.loads((space.output / BASELINE).read_text())
-    current = measure(space, "Main", injection)
+    baseline = json.loads(_baseline(space, suite).read_text())
+    current = measure(space, suite, injection)
     return Outcome([_judge(name, times, current[name]) for name, times in baseline.items()])

@@ -1,10 +1,11 @@
-"""Runs the perfgate command line on gate_cases, and on the pre-merge tier."""
+"""Runs the perfgate command line on gate_cases, the own-code cases and the pre-merge tier."""
 
 import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from rebuild import TIER
 from results import Outcome
 from workspace import BenchmarkError, Workspace
 
@@ -35,11 +36,15 @@ def _run(space: Workspace, suite: str, arguments: list[str | Path], injection: s
 
 def on_tier(space: Workspace, command: str, *flags: str) -> Outcome:
     """Runs a command on the project's own pre-merge tier."""
-    binaries = [space.programs / name for name in ("layers_perf", "ops_perf")]
+    binaries = [space.output / name for name in TIER]
     baselines = _baselines(space, "tier", flags)
     if command != "record" and not baselines.exists():
         raise BenchmarkError("the pre-merge tier has no baselines: run the tier_record phase first")
     return _invoke(space, command, ["--baselines", baselines, *flags, *binaries], "none")
+
+
+def on_own_code(space: Workspace, command: str, *flags: str, injection: str = "none") -> Outcome:
+    return _invoke(space, command, [*flags, space.output / "own" / "own_cases"], injection)
 
 
 def record(space: Workspace, suite: str, *flags: str) -> Outcome:

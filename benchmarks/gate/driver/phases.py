@@ -8,7 +8,8 @@ from statistics import median
 import gbench_tool
 import perfgate_tool
 import pytest_tool
-from perfgate_tool import check, compare, on_tier
+import rebuild
+from perfgate_tool import check, compare, on_own_code, on_tier
 from results import Outcome
 from workspace import Workspace
 
@@ -21,6 +22,8 @@ class Phase:
     run: Callable[[Workspace], Outcome]
     # The default number of runs. None is for a phase that runs once, on the quiet machine.
     runs: int | None = None
+    # Comes before each run, and before its load.
+    prepare: Callable[[Workspace], None] = lambda _: None
 
 
 def _true_sizes(space: Workspace) -> Outcome:
@@ -39,12 +42,36 @@ def _overhead(space: Workspace) -> Outcome:
     return Outcome([case | {"gbench_ns": median(times)}])
 
 
+def _record_own_code(space: Workspace) -> Outcome:
+    gbench_tool.record(space, "Own")
+    return on_own_code(space, "record")
+
+
+def _own(name: str, runs: int, slowdown: int, *flags: str, injection: str = "none") -> Phase:
+    return Phase(
+        name,
+        lambda space: on_own_code(space, "check", *flags, injection=injection),
+        runs,
+        lambda space: rebuild.own_code(space, slowdown),
+    )
+
+
+def _own_peer(name: str, runs: int, slowdown: int) -> Phase:
+    return Phase(
+        name,
+        lambda space: gbench_tool.check(space, "none", "Own"),
+        runs,
+        lambda space: rebuild.own_code(space, slowdown),
+    )
+
+
 PHASES = (
     Phase("sizes", _true_sizes),
     Phase("record", lambda space: perfgate_tool.record(space, "Main")),
     Phase("record_fine", lambda space: perfgate_tool.record(space, "Main", *FINE)),
     Phase("record_others", _record_others),
-    Phase("tier_record", lambda space: on_tier(space, "record")),
+    Phase("tier_record", lambda space: on_tier(space, "record"), prepare=rebuild.tier),
+    Phase("own_record", _record_own_code, prepare=rebuild.own_code),
     Phase("gbench_record", gbench_tool.record),
     Phase("pytest_record", pytest_tool.record),
     Phase("unchanged", lambda space: check(space, "Main", "none", "--strict"), 60),
@@ -63,8 +90,16 @@ PHASES = (
     Phase("kinds", lambda space: check(space, "Kinds", "kind"), 2),
     Phase("kinds_unchanged", lambda space: check(space, "Kinds", "none"), 2),
     Phase("overhead", _overhead, 6),
-    Phase("tier_unchanged", lambda space: on_tier(space, "check", "--strict"), 10),
-    Phase("tier_slow10", lambda space: on_tier(space, "calibrate", "--runs", "1"), 2),
+    Phase("tier_unchanged", lambda space: on_tier(space, "check", "--strict"), 8, rebuild.tier),
+    Phase("tier_slow10", lambda space: on_tier(space, "calibrate", "--runs", "1"), 2, rebuild.tier),
+    _own("own_unchanged", 40, 0, "--strict"),
+    _own("own_slow10", 14, 10),
+    _own("own_slow3", 6, 3, "--threshold", "3%"),
+    _own("own_slow2", 4, 2, "--threshold", "2%"),
+    _own("own_unchanged2", 4, 0, "--threshold", "2%"),
+    _own("own_shared30", 4, 0, injection="slow:30"),
+    _own_peer("own_gbench_unchanged", 10, 0),
+    _own_peer("own_gbench_slow10", 4, 10),
     Phase("gbench_unchanged", lambda space: gbench_tool.check(space, "none"), 10),
     Phase("gbench_slow10", lambda space: gbench_tool.check(space, "slow:10"), 2),
     Phase("pytest_unchanged", lambda space: pytest_tool.check(space, "none"), 10),

@@ -121,8 +121,22 @@ def _targets(log: RunLog) -> str:
         ("Tier: +10% caught", "95%", "tier_slow10", _case_rate(_in_calibration("caught"))),
         ("Tier: +10% let through", "", "tier_slow10", _case_rate(_in_calibration("passed"))),
         ("Tier: cost of a clean case", "2 s", "tier_unchanged", _cost),
+        ("Own code: runs that fail `--strict`", "1 in 40", "own_unchanged", _strict_failures),
+        ("Own code: +10% caught", "99%", "own_slow10", slower),
+        ("Own code: +10% let through", "0%", "own_slow10", _case_rate(_passed)),
+        ("Own code: +3% caught at `--threshold 3%`", "90%", "own_slow3", slower),
+        ("Own code: +2% caught at `--threshold 2%`", "95%", "own_slow2", slower),
+        ("Own code: unchanged cases red at 2%", "", "own_unchanged2", _case_rate(_regressed)),
+        ("Own code: those `inconclusive`", "", "own_unchanged2", _case_rate(_inconclusive)),
+        ("Own code: +30% from a variable caught", "100%", "own_shared30", slower),
+        ("Own code: cost of a clean case", "4 s", "own_unchanged", _cost),
     ]
-    for peer, prefix in (("Google Benchmark", "gbench"), ("pytest-benchmark", "pytest")):
+    peers = {
+        "Google Benchmark": "gbench",
+        "pytest-benchmark": "pytest",
+        "Google Benchmark on own code": "own_gbench",
+    }
+    for peer, prefix in peers.items():
         rows += [
             (f"{peer}, unchanged: red runs", "", f"{prefix}_unchanged", red),
             (f"{peer}: +10% caught", "", f"{prefix}_slow10", _case_rate(_regressed)),

@@ -20,12 +20,17 @@ class Workspace:
     peer_seconds: float
 
     def execute(
-        self, command: Sequence[str | Path], injection: str, exit_codes: Container[int] = (0,)
+        self,
+        command: Sequence[str | Path],
+        injection: str = "none",
+        exit_codes: Container[int] = (0,),
     ) -> subprocess.CompletedProcess[str]:
         """Runs a command with the injection selected, and adds what it printed to output.log."""
         words = [str(word) for word in command]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PERFGATE_")}
+        environment["PERFGATE_CACHE_DIR"] = str(self.output / "cache")
         environment["BENCH_INJECT"] = injection
+        environment["OWN_CODE_SLOWDOWN"] = injection.removeprefix("slow:")
         environment["BENCH_LIBRARY"] = str(self.programs / "libctypes_cases.so")
         done = subprocess.run(
             words, cwd=self.output, env=environment, capture_output=True, text=True, check=False

@@ -23,6 +23,8 @@ jobs:
           persist-credentials: false
       - env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+          PERFGATE_CACHE_DIR: ${{ runner.tool_cache }}/perfgate
+          CI_DEPS_DIR: ${{ runner.tool_cache }}/perfgate-deps
         run: ci/pipeline/nightly-shard --device cuda --shard "$SHARD"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7

@@ -6,13 +6,19 @@ name: perfgate pre-merge
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled]
+  merge_group:
 
 permissions:
   contents: read
 
 concurrency:
-  group: perfgate-pre-merge-${{ github.event.pull_request.number }}
+  group: perfgate-pre-merge-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
+
+env:
+  QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+  # Later jobs run what is in the cache of reference builds, so a fork's job adds nothing to it.
+  FROM_FORK: ${{ github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name != github.repository }}
 
 jobs:
   cpu:
@@ -23,11 +29,23 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - uses: actions/cache/restore@v5
+        with:
+          path: ~/.cache/perfgate
+          key: perfgate-cpu-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: perfgate-cpu-
       - run: |
           setting() { git config --file ci/perfgate.ini --get-all "perfgate.$1"; }
           PERFGATE_DEVICE=cpu bash -eo pipefail -c "$(setting build)" ||
             { mkdir -p perfgate-out && echo '**Error:** the build failed' >perfgate-out/summary.md; exit 2; }
-          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cpu --base "origin/$GITHUB_BASE_REF"
+          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cpu --base "${QUEUE_BASE:-origin/$GITHUB_BASE_REF}"
+        env:
+          PERFGATE_CACHE_SIZE: 2GiB
+      - if: ${{ !cancelled() && env.FROM_FORK == 'false' }}
+        uses: actions/cache/save@v5
+        with:
+          path: ~/.cache/perfgate
+          key: perfgate-cpu-${{ github.run_id }}-${{ github.run_attempt }}
       - if: ${{ !cancelled() }}
         run: cat perfgate-out/summary.md >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
@@ -41,6 +59,7 @@ jobs:
     # A fork's commit runs here when a maintainer adds the label. After a push, or another label, it
     # must be removed and added again.
     if: >-
+      github.event_name == 'merge_group' ||
       github.event.pull_request.head.repo.full_name == github.repository ||
       (github.event.action == 'labeled' && github.event.label.name == 'run-on-gpu')
     runs-on: [self-hosted, linux, gpu]
@@ -54,7 +73,10 @@ jobs:
           setting() { git config --file ci/perfgate.ini --get-all "perfgate.$1"; }
           PERFGATE_DEVICE=cuda bash -eo pipefail -c "$(setting build)" ||
             { mkdir -p perfgate-out && echo '**Error:** the build failed' >perfgate-out/summary.md; exit 2; }
-          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cuda --base "origin/$GITHUB_BASE_REF"
+          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cuda --base "${QUEUE_BASE:-origin/$GITHUB_BASE_REF}"
+        env: # The tool cache outlasts the job. `build` can install LibTorch in the second folder.
+          PERFGATE_CACHE_DIR: ${{ env.FROM_FORK == 'false' && runner.tool_cache || runner.temp }}/perfgate
+          CI_DEPS_DIR: ${{ env.FROM_FORK == 'false' && runner.tool_cache || runner.temp }}/perfgate-deps
       - if: ${{ !cancelled() }}
         run: cat perfgate-out/summary.md >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}

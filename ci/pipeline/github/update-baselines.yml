@@ -39,6 +39,8 @@ jobs:
           REASON: ${{ inputs.reason }}
           FILTER: ${{ inputs.filter }}
           TIER: ${{ inputs.tier }}
+          PERFGATE_CACHE_DIR: ${{ runner.tool_cache }}/perfgate
+          CI_DEPS_DIR: ${{ runner.tool_cache }}/perfgate-deps
         run: >-
           ci/pipeline/update-baselines
           --device "$DEVICE" --reason "$REASON" --filter "$FILTER" --tier "$TIER"

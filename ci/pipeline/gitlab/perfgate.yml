@@ -25,7 +25,20 @@ variables:
     description: The tests to record, as a GoogleTest pattern
     value: ""
 
+# Keeps reference builds between jobs, and gives `build` a folder for LibTorch that outlasts them.
+# Later jobs run what is kept there, so a fork's job keeps no build, and has another folder.
+.perfgate-keep:
+  variables:
+    KEPT_FOR: project
+    PERFGATE_CACHE_DIR: $CI_PROJECT_DIR/.perfgate-cache
+    CI_DEPS_DIR: $CI_BUILDS_DIR/perfgate-deps-$CI_PROJECT_ID-$KEPT_FOR
+  cache:
+    key: perfgate-$DEVICE-$KEPT_FOR
+    paths: [.perfgate-cache/]
+    when: always
+
 .perfgate-pre-merge:
+  extends: .perfgate-keep
   stage: test
   needs: []
   interruptible: true
@@ -34,9 +47,13 @@ variables:
     - if: $CI_PIPELINE_SOURCE != "merge_request_event"
       when: never
     - if: $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+    - if: $CI_MERGE_REQUEST_EVENT_TYPE == "merge_train"
     # A fork's code waits for a member to start it, and blocks the merge until then.
     - when: manual
       allow_failure: false
+      variables:
+        KEPT_FOR: forks
+        PERFGATE_CACHE_DIR: $CI_PROJECT_DIR/.perfgate-unkept
   variables:
     GIT_DEPTH: "0"
   script:
@@ -70,16 +87,19 @@ perfgate-gpu:
     expose_as: perfgate on the GPU
 
 perfgate-nightly-shard:
+  extends: .perfgate-keep
   stage: test
   needs: []
   tags: [gpu]
   timeout: 6h
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
+  variables:
+    DEVICE: cuda
   parallel: 4
   script:
     - >-
-      ci/pipeline/nightly-shard --device cuda --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
+      ci/pipeline/nightly-shard --device "$DEVICE" --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"
       --out perfgate-shards
   artifacts:
     when: always
@@ -101,6 +121,7 @@ perfgate-nightly-merge:
       junit: perfgate-out/junit.xml
 
 perfgate-record:
+  extends: .perfgate-keep
   stage: test
   needs: []
   timeout: 6h

@@ -37,7 +37,7 @@ void update(Job& job) {
     throw Error("--reason: it is empty");
   }
   job.build();
-  const std::string key = job.open_device(binaries.front());
+  const std::string key = environment_key(job.open_device(binaries.front()).environment);
   if (!read_project(job.project.baselines).commits(key)) {
     throw Error(
         fmt::format("the environments in {}/perfgate.json do not include this class of runner, {}",
@@ -92,13 +92,14 @@ void propose(Job& job) {
                           code == kExitRegressed ? "refused worse values" : "had errors"));
   }
   for (const std::string& key : list_folder(before)) {
-    if (std::filesystem::is_directory(before / key) && !recorded.contains(key)) {
+    if (std::filesystem::is_directory(before / key) && key != kReasonsFolder &&
+        !recorded.contains(key)) {
       lines.push_back(fmt::format("**Left stale**: no runner recorded {}.", code_span(key)));
     }
   }
   branch.head = read_snapshot(scratch.baselines());
   const Review found = review(branch);
-  job.code = worst_exit_code(job.code, found.has_placeholder ? kExitRegressed : kExitPassed);
+  job.code = worst_exit_code(job.code, found.exit_code());
   write_file_atomically(job.out / "review.md", found.markdown);
   scratch.write_patch();
   // It must fit in a pull request's description.

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "io/system.h"
+#include "process/janitor.h"
 #include "report/export/formats.h"
 #include "report/review/review.h"
 
@@ -14,35 +15,6 @@ namespace perfgate {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A folder that a process of its own removes once this one is done with it, or dead.
-class ScratchFolder {
- public:
-  ScratchFolder() : path_(fs::temp_directory_path() / "perfgate-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) {
-      throw_errno(path_ + ": cannot make a folder");
-    }
-    const char* const script =
-        R"(read -r _; [ ! -d "$0/base" ] || git worktree remove --force "$0/base"; rm -rf "$0")";
-    remover_.emplace(
-        Spawn{{"sh", "-c", script, path_},
-              {"PATH=" + environment_variable("PATH"), "HOME=" + environment_variable("HOME")},
-              {{pipe_.reader.get(), STDIN_FILENO}}});
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    pipe_.writer = Descriptor();
-    remover_->wait();
-  }
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-  Pipe pipe_ = make_pipe();
-  std::optional<Child> remover_;
-};
 
 /// A threshold or a filter from the runner's environment would change the gate with no diff.
 void ignore_variables() {
@@ -52,8 +24,8 @@ void ignore_variables() {
     names.emplace_back(text.substr(0, text.find('=')));
   }
   for (const std::string& name : names) {
-    if (name.starts_with("PERFGATE_") && name != "PERFGATE_LOCK_DIR" &&
-        name != "PERFGATE_TIMEOUT") {
+    if (name.starts_with("PERFGATE_") && !name.starts_with("PERFGATE_CACHE_") &&
+        name != "PERFGATE_LOCK_DIR" && name != "PERFGATE_TIMEOUT") {
       say_on_terminal("Ignoring " + name);
       unsetenv(name.c_str());
     }
@@ -61,32 +33,6 @@ void ignore_variables() {
 }
 
 }  // namespace
-
-std::string git(std::vector<std::string> arguments, const std::string& if_failed,
-                std::vector<std::string> variables) {
-  arguments.insert(arguments.begin(), "git");
-  Supervisor program({.command = arguments,
-                      .output = Program::Output::kAnswer,
-                      .variables = std::move(variables)});
-  if (program.wait() != 0) {
-    throw Error(if_failed);
-  }
-  const std::string& text = program.output();
-  return text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0));
-}
-
-JobSettings read_job_settings(const std::string& commit) {
-  const std::string source = commit.empty() ? kJobSettingsFile : commit + ":" + kJobSettingsFile;
-  JobSettings settings = parse_job_settings(
-      git({"config", commit.empty() ? "--file" : "--blob", source, "--no-includes", "--null",
-           "--list"},
-          source + ": is missing or cannot be read; perfgate's docs/pipelines.md describes it"),
-      source);
-  if (commit.empty()) {  // A pull request could not mend the base's file if that were refused.
-    require_whole_commands(read_file(source, kMaxJsonBytes), source);
-  }
-  return settings;
-}
 
 std::vector<fs::path> find_files(const fs::path& folder, const char* pattern) {
   std::vector<fs::path> files;
@@ -113,13 +59,23 @@ int Job::run(const JobOptions& options, const std::vector<std::string>& outputs,
     fs::remove(job.out / name);
   }
   try {
+    ignore_variables();
+    job.settings = settings_from_environment();
+    if (!options.cache_folder.empty()) {
+      job.settings.cache_folder = options.cache_folder;
+    }
+    if (!job.settings.cache_folder.empty()) {
+      job.settings.cache_folder = fs::absolute(job.settings.cache_folder);
+    }
     fs::current_path(
         git({"rev-parse", "--show-toplevel"}, "run this inside the project's git repository"));
     const ScratchFolder scratch;
     job.work = scratch.path();
-    ignore_variables();
-    job.settings = settings_from_environment();
+    if (job.settings.cache_folder.empty()) {
+      job.settings.cache_folder = job.work;
+    }
     job.project = read_job_settings();
+    job.settings.for_job = job.project.baselines;
     job.settings.program = job.project.program;
     body(job);
     return job.code;
@@ -138,24 +94,13 @@ void Job::require_device() {
 
 void Job::build() const {
   if (!options.no_build) {
-    run_build(project.build, {}, "the build");
+    run_build(project.build, options.device, {}, "the build");
   }
 }
 
-void Job::run_build(const std::string& commands, const fs::path& folder, const char* name) const {
-  // The device is named, since the machine that builds may not have it.
-  Supervisor shell({.command = {"bash", "-e", "-o", "pipefail", "-c", commands},
-                    .output = Program::Output::kShown,
-                    .variables = {"PERFGATE_DEVICE=" + options.device},
-                    .folder = folder});
-  if (shell.wait() != 0) {
-    throw Error(fmt::format("{} failed; the log says why", name));
-  }
-}
-
-std::string Job::open_device(const std::string& binary) const {
+Hello Job::open_device(const std::string& binary) const {
   try {
-    return environment_key(Worker(binary, "*", settings).hello().environment);
+    return Worker({binary, "*"}, settings).greet();
   } catch (const Error& error) {
     throw Error(
         fmt::format("{} did not start on the device {}: {}", binary, options.device, error.what()));

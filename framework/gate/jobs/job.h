@@ -6,19 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "gate/builds/commits.h"
 #include "gate/jobs/jobs.h"
 #include "gate/jobs/policy.h"
 #include "gate/suite.h"
 #include "report/runs.h"
 
 namespace perfgate {
-
-/// Gives git's output without its last line end. If it fails, throws an Error of `if_failed`.
-std::string git(std::vector<std::string> arguments, const std::string& if_failed = "git failed",
-                std::vector<std::string> variables = {});
-
-/// The project's ci/perfgate.ini, or else that of a commit.
-JobSettings read_job_settings(const std::string& commit = "");
 
 /// Those under `folder` whose names fit the shell pattern, in order.
 std::vector<std::filesystem::path> find_files(const std::filesystem::path& folder,
@@ -37,15 +31,11 @@ class Job {
   void require_device();
   /// The project's own, unless --no-build was given.
   void build() const;
-  void run_build(const std::string& commands, const std::filesystem::path& folder,
-                 const char* name) const;
-  /// The key of this class of runner.
-  [[nodiscard]] std::string open_device(const std::string& binary) const;
+  [[nodiscard]] Hello open_device(const std::string& binary) const;
 
   /// Leaves out local recordings, which nobody has reviewed.
   void copy_baselines(const std::filesystem::path& folder) const;
-  /// Strict, and on the project's own baseline folder where that will do, so that suggested
-  /// commands name it.
+  /// Strict, and without local recordings.
   [[nodiscard]] Settings gate_settings() const;
   /// What it throws becomes a case that is an error.
   Results measure(const Settings& with, const std::string& binary, const Measuring& measuring);
@@ -59,7 +49,7 @@ class Job {
 
   JobOptions options;
   std::filesystem::path out;
-  std::filesystem::path work;  ///< Removed however the job ends, and so is a worktree at "base".
+  std::filesystem::path work;  ///< Removed however the job ends.
   JobSettings project;
   Settings settings;
   int code = kExitPassed;

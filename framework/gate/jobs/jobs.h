@@ -13,6 +13,7 @@ struct JobOptions {
   std::string command_line;
   std::string device;
   std::string out;
+  std::string cache_folder;
   bool no_build = false;
   std::string base;
   bool no_patch = false;

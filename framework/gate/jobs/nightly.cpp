@@ -16,7 +16,7 @@ int run_nightly_shard(const JobOptions& options) {
       throw Error(fmt::format("{} names no nightly binary", kJobSettingsFile));
     }
     job.build();
-    say_on_terminal("Running on " + job.open_device(binaries.front()));
+    say_on_terminal("Running on " + environment_key(job.open_device(binaries.front()).environment));
     Settings settings = job.gate_settings();
     settings.shard = chosen.shard;
     const Results results = job.measure(settings, binaries.front(), [&](Launcher& launcher) {

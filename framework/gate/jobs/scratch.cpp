@@ -1,5 +1,7 @@
 #include "gate/jobs/scratch.h"
 
+#include "io/text.h"
+
 namespace perfgate {
 
 Scratch::Scratch(const Job& job) : job_(&job), root_(job.work / "scratch") {
@@ -23,14 +25,21 @@ void Scratch::apply(const std::filesystem::path& patch) const {
                           job_->project.baselines)) {
     throw Error(foreign);
   }
-  run_git({"apply", patch}, patch.string() + " does not apply; was it recorded on another commit?");
+  // Every runner's patch has the same reasons.
+  std::vector<std::string> command{"apply", patch};
+  const std::string written =
+      run_git({"--literal-pathspecs", "ls-files", "-z", "--others", "--modified", "--", reasons()});
+  for (const std::filesystem::path file : split(written, '\0')) {
+    command.push_back(fmt::format("--exclude=*/{}/{}", kReasonsFolder, file.filename().string()));
+  }
+  run_git(command, patch.string() + " does not apply; was it recorded on another commit?");
 }
 
 bool Scratch::write_patch(const std::string& key) const {
   const std::filesystem::path draft = job_->work / "baselines.patch";
   run_git({"add", "--all", "--force"});
   run_git({"--literal-pathspecs", "diff-index", "--cached", "--patch", "--output=" + draft.string(),
-           tree_, "--", job_->project.baselines + "/" + key});
+           tree_, "--", job_->project.baselines + "/" + key, reasons()});
   if (!std::filesystem::is_empty(draft)) {
     write_file_atomically(job_->out / "baselines.patch", read_file(draft, SIZE_MAX / 2));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gate/jobs/job.h"
+#include "store/reasons.h"
 
 namespace perfgate {
 
@@ -16,6 +17,9 @@ class Scratch {
   bool write_patch(const std::string& key = "") const;
 
  private:
+  [[nodiscard]] std::string reasons() const {
+    return job_->project.baselines + "/" + kReasonsFolder;
+  }
   std::string run_git(std::vector<std::string> arguments,
                       const std::string& if_failed = "git failed") const;
 

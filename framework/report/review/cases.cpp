@@ -8,21 +8,27 @@
 namespace perfgate {
 namespace {
 
-/// Each case's test, by the case's name. Other classes of runner may keep baselines of cases that
-/// went long ago, so only those of the class that ran count.
-std::map<std::string, std::string> gated_on_base(const Branch& branch) {
-  std::map<std::string, std::string> tests;
+struct GatedCase {
+  std::string test;
+  std::string binary;
+  std::string recorded{};
+};
+
+/// By name. Other classes of runner may keep baselines of cases that went long ago, so only those
+/// of the class that ran count.
+std::map<std::string, GatedCase> gated_on_base(const Branch& branch) {
+  std::map<std::string, GatedCase> tests;
   std::set<std::string> keys;
   for (const CaseResult& result : branch.results) {
     keys.insert(result.environment);
     if (result.change == Change::kRemoved) {
-      tests[result.name] = result.test;
+      tests[result.name] = {result.test, result.binary};
     }
   }
   for (const auto& [file, classes] : branch.base.cases) {
     for (const auto& [key, baseline] : classes) {
       if (keys.contains(key) && branch.gated.contains(baseline.binary)) {
-        tests[case_name(baseline.id)] = baseline.id.test;
+        tests[case_name(baseline.id)] = {baseline.id.test, baseline.binary, baseline.recorded};
       }
     }
   }
@@ -52,24 +58,38 @@ Items list_lost_cases(const Branch& branch) {
     }
   }
   Items items;
-  for (const auto& [name, test] : gated_on_base(branch)) {
+  for (const std::string& binary : branch.dropped_binaries) {
+    items.push_back({"**No longer gated before a merge**: every case of " + code_span(binary),
+                     {{binary, kNoLongerGated}}});
+  }
+  std::map<std::string, std::string> recorded;  // By test.
+  for (const auto& [name, gated] : gated_on_base(branch)) {
+    const std::string& test = gated.test;
+    // The binary's reason is that of its cases.
+    const auto lost = branch.dropped_binaries.contains(gated.binary)
+                          ? std::vector<Leniency>{}
+                          : std::vector<Leniency>{{name, kNoLongerGated, gated.recorded}};
     if (const auto result = ran.find(name); result != ran.end()) {
       if (unpaired.contains(name)) {
-        items.push_back(fmt::format("**Not compared**, since it moved to {}: {}",
-                                    code_span(result->second->binary), code_span(name)));
+        items.push_back({fmt::format("**Not compared**, since it moved to {}: {}",
+                                     code_span(result->second->binary), code_span(name)),
+                         lost});
       }
     } else if (skips.contains(test)) {
       newly_skipped.insert(test);
+      recorded[test] = gated.recorded;
     } else if (!broken.contains(test)) {
       const bool nightly = branch.nightly_tests.contains(test);
-      items.push_back((nightly ? "**Moved to the nightly tier**: " : "**Removed**: ") +
-                      code_span(name));
+      items.push_back(
+          {(nightly ? "**Moved to the nightly tier**: " : "**Removed**: ") + code_span(name),
+           lost});
     }
   }
   for (const std::string& test : newly_skipped) {
     const std::string& why = skips.at(test)->message;
-    items.push_back(fmt::format("**Skipped**: {}{}", code_span(test),
-                                why.empty() ? "" : ", because " + code_span(why)));
+    items.push_back({fmt::format("**Skipped**: {}{}", code_span(test),
+                                 why.empty() ? "" : ", because " + code_span(why)),
+                     {{test, kNoLongerGated, recorded[test]}}});
   }
   return items;
 }

@@ -118,8 +118,12 @@ void add_changed(const Snapshot& base, const Baseline& before, const Baseline& n
     kind = Kind::kUnexplained;
     heading = "**Worse, with no reason**";
   }
-  items[kind].push_back(fmt::format("{}: {}: {}.{}", heading, place(now, key),
-                                    join(changes.phrases, "; "), describe_reason(base, now)));
+  Item& item = items[kind].emplace_back(
+      Item{fmt::format("{}: {}: {}.{}", heading, place(now, key), join(changes.phrases, "; "),
+                       describe_reason(base, now))});
+  if (kind == Kind::kUnexplained && !is_placeholder(now.reason)) {
+    item.leniencies = {{case_name(now.id), (by_hand ? "edited by hand on " : "worse on ") + key}};
+  }
 }
 
 /// A new class of runner is shown against nothing, since its numbers are its own.
@@ -127,12 +131,12 @@ void add_added(const Snapshot& base, const std::string& file, const Baseline& no
                const std::string& key, ItemsByKind& items) {
   const double growth = time_ratio(nullptr, now, metric::kTime);
   const bool repairs = base.unreadable.contains(file);
-  items[now.reason.empty() && !repairs ? Kind::kRoutine : Kind::kExplained].push_back(fmt::format(
+  items[now.reason.empty() && !repairs ? Kind::kRoutine : Kind::kExplained].push_back({fmt::format(
       "{}{}: time {}{}; peak_memory {}.{}",
       repairs ? "**Replaces a file that could not be read**: " : "Added: ", place(now, key),
       format_time(now.time.step_ns()),
       growth == 1 ? "" : fmt::format(" ({} on its predecessor)", format_change(growth)),
-      format_bytes(static_cast<double>(now.memory.peak_bytes)), describe_reason(base, now)));
+      format_bytes(static_cast<double>(now.memory.peak_bytes)), describe_reason(base, now))});
 }
 
 }  // namespace
@@ -165,7 +169,7 @@ Items list_edits(const Branch& branch) {
   for (const auto& [file, classes] : branch.base.cases) {
     for (const auto& [key, before] : classes) {
       if (branch.head.find(file, key) == nullptr) {
-        by_kind[Kind::kDeleted].push_back("**Deleted**: " + place(before, key) + ".");
+        by_kind[Kind::kDeleted].push_back({"**Deleted**: " + place(before, key) + "."});
       }
     }
   }

@@ -24,7 +24,7 @@ Items list_accepted(const Branch& branch) {
   Items items;
   for (const CaseResult& result : branch.results) {
     for (const std::string& note : notes_after(kAcceptedNote, result)) {
-      items.push_back(fmt::format("{}: {}", code_span(result.name), code_span(note)));
+      items.push_back({fmt::format("{}: {}", code_span(result.name), code_span(note))});
     }
   }
   return items;
@@ -35,11 +35,12 @@ Items list_project_changes(const Branch& branch) {
   const Project& now = branch.head.project;
   Items items;
   for (const std::string& phrase : loosened(policy_of({}, "", before), policy_of({}, "", now))) {
-    items.push_back("`perfgate.json`: " + code_span(phrase));
+    items.push_back({"`perfgate.json`: " + code_span(phrase), {{"perfgate.json", phrase}}});
   }
   for (const std::string& key : branch.base.keys) {
     if (before.commits(key) && !now.commits(key)) {
-      items.push_back("`perfgate.json`: no longer commits baselines for " + code_span(key));
+      items.push_back({"`perfgate.json`: no longer commits baselines for " + code_span(key),
+                       {{"perfgate.json", "no longer commits " + key}}});
     }
   }
   return items;
@@ -51,6 +52,8 @@ Items list_loosened(const Branch& branch) {
   const Project& project = branch.head.project;
   std::map<std::string, std::set<std::string>> by_case;
   std::map<std::string, std::string> advisories;
+  std::map<std::string, std::string> recorded;
+  std::set<std::string> explained;
   const auto add = [&](const std::string& name, const std::vector<std::string>& phrases,
                        const std::string& advisory) {
     if (!phrases.empty()) {
@@ -70,19 +73,27 @@ Items list_loosened(const Branch& branch) {
       const std::string name = case_name(before.id);
       const Policy was = policy_of(before.limits, before.advisory, project);
       if (const auto result = judged.find({name, key}); result != judged.end()) {
+        recorded[name] = before.recorded;
         add(name, loosened(was, judged_policy(*result->second, was)), result->second->advisory);
       }
       if (const Baseline* const now = branch.head.find(file, key)) {
         add(name, loosened(was, policy_of(now->limits, now->advisory, project)), now->advisory);
+        if (has_new_reason(branch.base, *now)) {
+          explained.insert(name);
+        }
+        recorded.try_emplace(name, before.recorded);
       }
     }
   }
   Items items = list_project_changes(branch);
   for (const auto& [name, phrases] : by_case) {
     const std::string& advisory = advisories.at(name);
-    items.push_back(
-        fmt::format("{}: {}{}", code_span(name), code_span(join(phrases, ", ")),
-                    advisory.empty() ? "" : ". Advisory because " + code_span(advisory)));
+    Item& item = items.emplace_back(
+        Item{fmt::format("{}: {}{}", code_span(name), code_span(join(phrases, ", ")),
+                         advisory.empty() ? "" : ". Advisory because " + code_span(advisory))});
+    for (const std::string& phrase : explained.contains(name) ? std::set<std::string>{} : phrases) {
+      item.leniencies.push_back({name, phrase, recorded[name]});
+    }
   }
   return items;
 }
@@ -97,7 +108,36 @@ bool has_placeholder(const Branch& branch) {
       }
     }
   }
-  return false;
+  return std::ranges::any_of(branch.head.reasons, [&](const Reason& reason) {
+    return is_placeholder(reason.reason) && std::ranges::count(branch.base.reasons, reason) == 0;
+  });
+}
+
+/// Null if nobody has given one.
+const Reason* find_reason(const Branch& branch, const Leniency& leniency) {
+  const auto found = std::ranges::find_if(branch.head.reasons, [&](const Reason& one) {
+    const bool is_new = std::ranges::count(branch.base.reasons, one) == 0;
+    return one.subject == leniency.subject && one.change == leniency.change &&
+           is_real_reason(one.reason) &&
+           (is_new || (!leniency.since.empty() && one.given > leniency.since));
+  });
+  return found == branch.head.reasons.end() ? nullptr : &*found;
+}
+
+/// Ends the item with its reasons, and adds what has none to `unexplained`.
+std::string with_reasons(const Branch& branch, const Item& item,
+                         std::vector<Leniency>& unexplained) {
+  std::set<std::string> sentences;
+  for (const Leniency& leniency : item.leniencies) {
+    const Reason* const reason = find_reason(branch, leniency);
+    sentences.insert(reason != nullptr ? " Reason: " + code_span(reason->reason)
+                                       : " **This needs a reason.**");
+    if (reason == nullptr) {
+      unexplained.push_back(leniency);
+    }
+  }
+  return item.text + (sentences.empty() || item.text.ends_with('.') ? "" : ".") +
+         join(sentences, "");
 }
 
 }  // namespace
@@ -113,16 +153,15 @@ std::string code_span(std::string_view text) {
 }
 
 Review review(const Branch& branch) {
-  Review found{.markdown = "## For review\n", .has_placeholder = has_placeholder(branch)};
-  if (found.has_placeholder) {
-    found.markdown += "\n**Failed: a baseline has a placeholder for its reason.**\n";
-  }
+  Review found{.markdown = "", .has_placeholder = has_placeholder(branch)};
   bool quiet = true;
   const auto section = [&](const char* title, const Items& items) {
     if (!items.empty()) {
-      found.markdown +=
-          fmt::format("\n### {} ({})\n\n- {}\n", title, items.size(), join(items, "\n- "));
+      found.markdown += fmt::format("\n### {} ({})\n\n", title, items.size());
       quiet = false;
+    }
+    for (const Item& item : items) {
+      found.markdown += fmt::format("- {}\n", with_reasons(branch, item, found.unexplained));
     }
   };
   section("Loosened limits", list_loosened(branch));
@@ -136,6 +175,15 @@ Review review(const Branch& branch) {
                           ? "\nNo baseline is edited, and no stored limit is loosened.\n"
                           : "\nNo baseline is edited, no limit is loosened and no case is lost.\n";
   }
+  const char* failure = "";
+  if (found.has_placeholder) {
+    failure = "\n**Failed: a baseline has a placeholder for its reason.**\n";
+  } else if (!found.unexplained.empty()) {
+    failure =
+        "\n**Failed: the gate is made more lenient with no reason.** Give one with `perfgate "
+        "record --reason`, adding `--prune` for a case that is gone, or in the job's patch.\n";
+  }
+  found.markdown = fmt::format("## For review\n{}{}", failure, found.markdown);
   return found;
 }
 

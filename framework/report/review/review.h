@@ -18,19 +18,40 @@ struct Branch {
   /// The file names of the binaries that the base gates. Their cases are looked for in `results`.
   std::set<std::string> gated{};
   std::set<std::string> nightly_tests{};
+  std::set<std::string> dropped_binaries{};  ///< Those of `gated` that the branch does not gate.
+};
+
+/// One way in which the branch's gate lets more through, which needs a reason.
+struct Leniency {
+  std::string subject;
+  std::string change;  ///< These two are as in a Reason.
+  /// If it is measured from a stored baseline, when that was recorded. It then stays on every
+  /// branch until that is updated, and a reason that was given since holds for them all.
+  std::string since{};
 };
 
 struct Review {
   std::string markdown;
   bool has_placeholder = false;  ///< A reason was left as it was suggested.
   bool is_more_lenient = false;  ///< A limit is loosened, or a case is no longer gated.
+  std::vector<Leniency> unexplained{};
+
+  [[nodiscard]] int exit_code() const {
+    return has_placeholder || !unexplained.empty() ? kExitRegressed : kExitPassed;
+  }
 };
 
 /// Lists all that could make the branch's gate more lenient than the base's.
 Review review(const Branch& branch);
 
-// The parts. Each gives the items of a Markdown list.
-using Items = std::vector<std::string>;
+/// One of a Markdown list.
+struct Item {
+  std::string text;
+  std::vector<Leniency> leniencies{};
+};
+using Items = std::vector<Item>;
+
+// The parts.
 
 /// The most doubtful come first.
 Items list_edits(const Branch& branch);

@@ -59,7 +59,7 @@ Items list_stale_classes(const Branch& branch) {
   }
   Items items;
   for (const auto& [key, names] : stale) {
-    Items shown;
+    std::vector<std::string> shown;
     for (auto name = names.begin(); name != names.end() && shown.size() < kMostNamed; ++name) {
       shown.push_back(code_span(*name));
     }
@@ -67,7 +67,7 @@ Items list_stale_classes(const Branch& branch) {
       shown.push_back(fmt::format("and {} more", names.size() - kMostNamed));
     }
     if (!shown.empty()) {
-      items.push_back(fmt::format("{} has not recorded {}", code_span(key), join(shown, ", ")));
+      items.push_back({fmt::format("{} has not recorded {}", code_span(key), join(shown, ", "))});
     }
   }
   return items;

@@ -1,6 +1,7 @@
 #include "sources/gtest/case_server.h"
 
 #include <cstdlib>
+#include <ctime>
 
 #include "io/error.h"
 #include "libtorch/exceptions.h"
@@ -9,14 +10,25 @@
 #include "libtorch/replayer.h"
 #include "libtorch/runtime.h"
 #include "measure/host_memory.h"
+#include "measure/own_code.h"
 #include "measure/probes.h"
 #include "sources/gtest/heap_hooks.h"
+#include "sources/gtest/page_mover.h"
 
 namespace perfgate {
 namespace {
 
 /// A stored trace may come from a stranger. It gets this, and twice what the case itself took.
 constexpr std::int64_t kReplayAllowanceBytes = std::int64_t{1} << 30;
+
+/// The part of this process's work that other threads do in a step that is said to use them.
+constexpr double kThreadsShare = 0.05;
+
+double cpu_seconds(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
 
 /// Answers the orchestrator's requests about one case.
 class CaseServer {
@@ -40,8 +52,15 @@ class CaseServer {
   Message operator()(const CallPlan& plan) {
     Recording recording;
     const auto traced_call = [&] { recording = record_trace(torch_device_, step_); };
+    const double own_start = cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
+    const double all_start = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID);
     Counts counts = watch_calls(*device_, clock_,
                                 {step_, before_each_, traced_call, heap_can_be_counted()}, plan);
+    const double all = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - all_start;
+    counts.uses_threads =
+        cpu_seconds(CLOCK_THREAD_CPUTIME_ID) - own_start < (1 - kThreadsShare) * all;
+    counts.can_move_pages = torch_device_.is_cpu() && PageMover::movable_bytes() > 0;
+    counts.code = list_loaded_code();
     counts.memory.output_peak_bytes = recording.output_peak_bytes;
     counts.trace = std::move(recording.trace);
     counts.settings = read_global_settings(*device_);
@@ -70,7 +89,10 @@ class CaseServer {
   Message operator()(const Prepare& request) {
     device_->set_counting(false);
     Prepare prepared;
-    std::map<std::string, Subject> subjects = make_probes(*device_);
+    std::map<std::string, Subject> subjects;
+    if (!request.steps_only) {
+      subjects = make_probes(*device_);
+    }
     subjects[series::kCase] = {.loop = loop_, .before_each = before_each_};
     if (twin_) {
       subjects[series::kTwin].before_each = before_each_;
@@ -80,7 +102,7 @@ class CaseServer {
         }
       };
     }
-    if (replay_) {
+    if (replay_ && !request.steps_only) {
       Subject& replay = subjects[series::kReplay] = *replay_;
       if (before_each_) {  // It is timed call by call too, so that the clock costs both alike.
         std::swap(replay.before_each, replay.reset);
@@ -93,6 +115,8 @@ class CaseServer {
     }
     return prepared;
   }
+
+  Message operator()(const MovePages& /*request*/) { return MovePages{pages_.move_next_piece()}; }
 
   Message operator()(const SamplePlan& plan) { return sampler_.sample(plan); }
 
@@ -129,6 +153,7 @@ class CaseServer {
   std::function<void()> before_each_;
   std::function<void()> twin_;
   std::optional<Subject> replay_;
+  PageMover pages_;
   SystemClock clock_;
   Sampler sampler_;
 };

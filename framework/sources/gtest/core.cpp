@@ -35,7 +35,7 @@ class Plugin : public testing::EmptyTestEventListener {
     testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
     auto* const plugin = new Plugin();  // GoogleTest owns its listeners.
     if (auto channel = Channel::inherit(kWorkerVariable)) {
-      apply_allocator_policy();
+      apply_allocator_policy(/*shift_now=*/false);
       plugin->worker = new WorkerListener(*std::move(channel));
       listeners.Append(plugin->worker);
     }

@@ -5,8 +5,11 @@
 #include "io/text.h"
 #include "libtorch/exceptions.h"
 #include "libtorch/runtime.h"
+#include "measure/host.h"
+#include "measure/own_code.h"
 #include "sources/gtest/build_info.h"
 #include "sources/gtest/case_server.h"
+#include "sources/gtest/page_mover.h"
 
 namespace perfgate {
 
@@ -34,16 +37,20 @@ void WorkerListener::OnTestProgramStart(const testing::UnitTest& program) {
     hello.device_id = device_->id();
     hello.baselines = perfgate_baselines_folder != nullptr ? perfgate_baselines_folder() : "";
     hello.selected = list_tests(program, /*only_selected=*/true);
+    hello.code = list_loaded_code();
     send_message(channel_, hello);
   } catch (...) {
     send_message(channel_, Failure{current_exception_text()});
     std::_Exit(EXIT_FAILURE);
   }
   // The orchestrator says to proceed once it has the device to itself.
-  while (std::holds_alternative<ListTests>(receive_or_exit(channel_))) {
+  Message request = receive_or_exit(channel_);
+  for (; std::holds_alternative<ListTests>(request); request = receive_or_exit(channel_)) {
     hello.tests = list_tests(program, /*only_selected=*/false);
     send_message(channel_, hello);
   }
+  PageMover::mark_start();
+  shift_heap(std::get<Proceed>(request).layout);
   make_current(device());
   set_thread_count(1);
   seed_generators();  // Each test is seeded too, but SetUpTestSuite() comes before that.

@@ -8,7 +8,7 @@ templates=$(cd "$(dirname "${BASH_SOURCE[0]}")/../../../ci/pipeline" && pwd)
 sandbox=$(mktemp -d -t "perfgate's story-XXXXXX")
 trap 'rm -rf "$sandbox"' EXIT
 unset "${!PERFGATE_@}" "${!GIT_@}" "${!GTEST_@}" ONEDNN_MAX_CPU_ISA SKIP LEAK
-export PERFGATE_LOCK_DIR=$sandbox TMPDIR=$sandbox
+export PERFGATE_LOCK_DIR=$sandbox PERFGATE_CACHE_DIR=$sandbox/cache TMPDIR=$sandbox
 export GIT_CONFIG_GLOBAL=$sandbox/gitconfig GIT_CONFIG_NOSYSTEM=1
 git config --global user.name Test
 git config --global user.email test@example.invalid

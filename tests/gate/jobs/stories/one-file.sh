@@ -26,7 +26,7 @@ git checkout --quiet src
 
 # Killed while it builds the merge base, it leaves no checkout behind.
 git switch --quiet main
-echo '[[ $PWD != */base ]] || kill -KILL "$(<"$TMPDIR/job")"' >>build.sh
+echo '[[ $PWD != */builds/* ]] || kill -KILL "$(<"$TMPDIR/job")"' >>build.sh
 commit 'Kill the job'
 exits 137 bash -c 'echo $$ >"$TMPDIR/job"; exec build/perfgate pre-merge --device cpu --base main'
 for _ in $(seq 1200); do (($(git worktree list | wc -l) == 1)) && exit; sleep 0.1; done

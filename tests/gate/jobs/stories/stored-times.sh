@@ -14,6 +14,7 @@ git switch --quiet --create clean
 commit 'Change nothing'
 PERFGATE_FILTER=No.Such gate 0
 summary_has 'gate passed' 'against its stored times' 'No baseline is edited'
+lacks "$sandbox/log" Building
 
 git switch --quiet --create slower
 edit my_perf WORK=6 COPIES=1

@@ -1,0 +1,44 @@
+"""Builds the programs again before a run, with unrelated code added, as a pull request would."""
+
+import random
+import shlex
+import subprocess
+from pathlib import Path
+
+from workspace import BenchmarkError, Workspace
+
+OWN_CODE = Path(__file__).resolve().parents[2] / "own_code"
+TIER = ("layers_perf", "ops_perf")
+
+
+def own_code(space: Workspace, slowdown_percent: int = 0) -> None:
+    """Builds benchmarks/own_code in the output folder, against an installed perfgate."""
+    build, package = space.output / "own", space.output / "package"
+    build.mkdir(exist_ok=True)
+    (build / "variant.h").write_text(
+        f"constexpr int kSlowdownPercent = {slowdown_percent};\n"
+        f"constexpr unsigned kLayout = {random.getrandbits(24)};\n"
+    )
+    if not (build / "CMakeCache.txt").exists():
+        space.execute(["cmake", "--install", space.programs.parent, "--prefix", package])
+        options = ["-DCMAKE_BUILD_TYPE=Release", f"-Dperfgate_DIR={package}/lib/cmake/perfgate"]
+        space.execute(["cmake", "-S", OWN_CODE, "-B", build, *options])
+    space.execute(["cmake", "--build", build, "--parallel", "2"])
+
+
+def tier(space: Workspace) -> None:
+    """Links the pre-merge tier into the output folder, behind some code of a random size."""
+    build, padding = space.programs.parent, space.output / "padding.s"
+    padding.write_text(
+        f'.text\n.skip {random.randrange(1, 4096)}\n.section .note.GNU-stack,"",%progbits\n'
+    )
+    for name in TIER:
+        commands = space.execute(["ninja", "-C", build, "-t", "commands", name]).stdout
+        output = f" -o bin/{name} "
+        link = next((line for line in commands.splitlines() if output in line), "")
+        if not link:
+            raise BenchmarkError(f"{build} has no command that links {name}")
+        link = link.replace(output, f" -o {shlex.quote(str(space.output / name))} ")
+        link = link.replace(" perf_tests/", f" {shlex.quote(str(padding))} perf_tests/", 1)
+        if subprocess.run(link, shell=True, cwd=build, check=False).returncode != 0:
+            raise BenchmarkError(f"{name} did not link")

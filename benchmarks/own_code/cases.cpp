@@ -1,0 +1,30 @@
+#include <perfgate/core.h>
+
+#include "steps.h"
+
+namespace own_code {
+namespace {
+
+class Case : public testing::Test {
+ public:
+  explicit Case(Workload workload) : workload_(workload) {}
+
+ private:
+  // As in an operator case, a single operator is what is under test, and so is not replayed.
+  void TestBody() override {
+    EXPECT_NO_REGRESSION(workload_.make(), {.replay = workload_.name != std::string("operator")});
+  }
+
+  Workload workload_;
+};
+
+[[maybe_unused]] const bool kRegistered = [] {
+  for (const Workload& workload : workloads()) {
+    testing::RegisterTest("Own", workload.name, nullptr, nullptr, __FILE__, __LINE__,
+                          [workload] { return new Case(workload); });
+  }
+  return true;
+}();
+
+}  // namespace
+}  // namespace own_code

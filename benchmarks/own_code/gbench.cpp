@@ -1,0 +1,23 @@
+#include <benchmark/benchmark.h>
+
+#include <string>
+
+#include "steps.h"
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  own_code::use_one_thread();
+  for (const own_code::Workload& workload : own_code::workloads()) {
+    const own_code::Step step = workload.make();
+    step();  // A slow first call would cut the iteration count of every repetition.
+    const std::string name = std::string("Own.") + workload.name;
+    benchmark::RegisterBenchmark(name.c_str(), [step](benchmark::State& state) {
+      for ([[maybe_unused]] auto iteration : state) {
+        step();
+      }
+    });
+  }
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::ClearRegisteredBenchmarks();
+  benchmark::Shutdown();
+}

@@ -1,0 +1,135 @@
+#include "gate/builds/commits.h"
+
+#include "io/json_reader.h"
+#include "io/text.h"
+#include "process/janitor.h"
+
+namespace perfgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> all_binaries(const JobSettings& project) {
+  std::vector<std::string> binaries = project.pre_merge;
+  binaries.insert(binaries.end(), project.nightly.begin(), project.nightly.end());
+  return binaries;
+}
+
+/// Deletes what only a compiler needs, and lists the code that is left.
+BuildManifest take_stock(const fs::path& checkout, const JobSettings& project) {
+  BuildManifest manifest;
+  std::vector<fs::path> spent;
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator(checkout)) {
+    const std::string name = file.path().filename();
+    if (file.is_symlink() || !file.is_regular_file()) {
+      continue;
+    }
+    if (name.ends_with(".o") || name.ends_with(".a") || name.ends_with(".gch")) {
+      spent.push_back(file);
+    } else if (name.ends_with(".so") || name.find(".so.") != std::string::npos) {
+      manifest.hashes[file.path().lexically_relative(checkout)] = hash_file(file);
+    }
+  }
+  for (const fs::path& file : spent) {
+    fs::remove(file);
+  }
+  for (const std::string& binary : all_binaries(project)) {
+    if (fs::is_regular_file(checkout / binary)) {
+      manifest.hashes[binary] = hash_file(checkout / binary);
+    }
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::string git(std::vector<std::string> arguments, const std::string& if_failed,
+                std::vector<std::string> variables) {
+  arguments.insert(arguments.begin(), "git");
+  Supervisor program({.command = arguments,
+                      .output = Program::Output::kAnswer,
+                      .variables = std::move(variables)});
+  if (program.wait() != 0) {
+    throw Error(if_failed);
+  }
+  const std::string& text = program.output();
+  return text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0));
+}
+
+JobSettings read_job_settings(const std::string& commit) {
+  const std::string source =
+      (commit.empty() ? git({"rev-parse", "--show-cdup"}) : commit + ":") + kJobSettingsFile;
+  JobSettings settings = parse_job_settings(
+      git({"config", commit.empty() ? "--file" : "--blob", source, "--no-includes", "--null",
+           "--list"},
+          source + ": is missing or cannot be read; perfgate's docs/pipelines.md describes it"),
+      source);
+  if (commit.empty()) {  // A pull request could not mend the base's file if that were refused.
+    require_whole_commands(read_file(source, kMaxJsonBytes), source);
+  }
+  return settings;
+}
+
+std::string find_commit(const std::string& name, const std::string& if_none) {
+  return git({"rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}"}, if_none);
+}
+
+bool commit_has(const std::string& commit, const std::string& path) {
+  return !git({"--literal-pathspecs", "ls-tree", "--full-tree", commit, "--", path}).empty();
+}
+
+void export_folder(const std::string& commit, const std::string& path, const fs::path& folder) {
+  fs::create_directories(folder);
+  if (commit_has(commit, path)) {
+    const std::string index = "GIT_INDEX_FILE=" + folder.string() + ".index";
+    const std::string failure = fmt::format("{} cannot be read at {}", path, commit);
+    const std::string top = git({"rev-parse", "--show-toplevel"});
+    git({"read-tree", commit + ":" + path}, failure, {index});
+    git({"-C", top, "checkout-index", "--all", "--prefix=" + (folder / "").string()}, failure,
+        {index});
+  }
+}
+
+void run_build(const std::string& commands, const std::string& device, const fs::path& folder,
+               const std::string& name) {
+  // The device is named, since the machine that builds may not have it.
+  Supervisor shell({.command = {"bash", "-e", "-o", "pipefail", "-c", commands},
+                    .output = Program::Output::kShown,
+                    .variables = {"PERFGATE_DEVICE=" + device},
+                    .withheld = {"PERFGATE_"},
+                    .folder = folder});
+  if (shell.wait() != 0) {
+    throw Error(name + " failed; the log says why");
+  }
+}
+
+KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
+                          const JobSettings& project, const Hello& today) {
+  const Settings& settings = launcher.settings();
+  const BuildCache cache(settings.cache_folder, settings.cache_bytes);
+  const auto build = [&](const fs::path& checkout) {
+    launcher.say("Building " + commit);
+    const Janitor janitor(R"([ ! -e "$0/.git" ] || git worktree remove --force "$0")", checkout);
+    git({"worktree", "add", "--quiet", "--force", "--detach", checkout, commit});
+    run_build(project.build, settings.device == "auto" ? today.environment.device : settings.device,
+              checkout, "the build of " + commit);
+    // From here on, the repository knows nothing of it.
+    const fs::path notes = git({"-C", checkout, "rev-parse", "--absolute-git-dir"});
+    fs::remove(checkout / ".git");
+    if (notes.parent_path().filename() == "worktrees") {
+      fs::remove_all(notes);
+    }
+    return take_stock(checkout, project);
+  };
+  // It may have come from another runner, without the LibTorch that it was built against.
+  const auto starts = [&](const KeptBuild& kept) {
+    const std::vector<std::string> binaries = all_binaries(project);
+    return binaries.empty() || !launcher.list(kept.files / binaries.front()).tests.empty();
+  };
+  // A build holds its own path, and may suit only this kind of machine.
+  const std::vector<std::string> key{commit, project.build, cache.folder(),
+                                     environment_key(today.environment), today.code.libtorch};
+  return cache.obtain(stable_hash(join(key, "\n")), build, starts);
+}
+
+}  // namespace perfgate

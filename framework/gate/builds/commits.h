@@ -1,0 +1,38 @@
+#pragma once
+
+// The project's commits, and builds of them. All of it runs inside the project's git repository.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "gate/jobs/policy.h"
+#include "gate/worker.h"
+#include "store/build_cache.h"
+
+namespace perfgate {
+
+/// Gives git's output without its last line end. If it fails, throws an Error of `if_failed`.
+std::string git(std::vector<std::string> arguments, const std::string& if_failed = "git failed",
+                std::vector<std::string> variables = {});
+
+/// The full name of a commit. If there is none, throws an Error of `if_none`.
+std::string find_commit(const std::string& name, const std::string& if_none);
+bool commit_has(const std::string& commit, const std::string& path);
+/// Makes `folder` a copy of that of the commit, or else empty.
+void export_folder(const std::string& commit, const std::string& path,
+                   const std::filesystem::path& folder);
+
+/// The ci/perfgate.ini of the working tree, or else that of a commit.
+JobSettings read_job_settings(const std::string& commit = "");
+
+/// `name` stands for it in an error.
+void run_build(const std::string& commands, const std::string& device,
+               const std::filesystem::path& folder, const std::string& name);
+
+/// A checkout of the commit in the cache, built there by `project`'s commands, and so with whatever
+/// LibTorch that commit asks for. `today` is a binary that it will be compared with.
+KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
+                          const JobSettings& project, const Hello& today);
+
+}  // namespace perfgate

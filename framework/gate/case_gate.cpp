@@ -1,0 +1,248 @@
+#include "gate/case_gate.h"
+
+#include <algorithm>
+
+#include "gate/sampling.h"
+#include "io/system.h"
+#include "io/text.h"
+#include "judge/sequential.h"
+#include "judge/time_metrics.h"
+
+namespace perfgate {
+namespace {
+
+/// Beside pairs, stored times have only gross changes to show.
+constexpr double kBackstopSampleShare = 0.2;
+
+bool looks_slower(const CaseResult& result) {
+  return std::ranges::any_of(result.metrics, [](const Metric& metric) {
+    return kind_of(metric.name).scope == Scope::kTime && metric.gating() != Gating::kMean &&
+           metric.threshold && metric.verdict == Verdict::kInconclusive &&
+           metric.ratio > 1 + *metric.threshold / 2;
+  });
+}
+
+bool has_clock(const CaseResult& result, Verdict verdict) {
+  return std::ranges::any_of(result.metrics, [&](const Metric& metric) {
+    return metric.gating() == Gating::kClock && metric.verdict == verdict && !metric.shown_only;
+  });
+}
+
+class CaseGate {
+ public:
+  CaseGate(CaseRunner& runner, const Settings& settings, StoredReference reference, double slowdown)
+      : runner_(&runner), settings_(&settings), stored_(std::move(reference)), injected_{slowdown} {
+    const BaselinePtr& time = stored_.time;
+    if (time && time->kernels) {
+      injected_.kernel_ns = time->kernel_time ? time->kernel_time->step_ns() : 0;
+    }
+    if (time && !time->libtorch.empty() && time->libtorch != runner.hello().code.libtorch) {
+      stored_.allow_replay = false;
+      notes_.emplace_back(
+          "LibTorch's files are not those that were recorded with, so the replay is no control");
+    }
+    stored_.allow_replay = stored_.allow_replay && runner.info().replay;
+  }
+
+  Gated run(const std::vector<BuildSource>& sources, const Policy& policy, CaseResult& result) {
+    const CaseResult blank = result;
+    const std::optional<CallSummary> calls = stored_.summary().value_or(TimeSummary{}).calls;
+    const bool has_one_time = !calls || !(calls->slows || calls->work_varies);
+    const bool may_pair = stored_.time && has_one_time && !policy.advisory;
+    const bool pairs_first = may_pair && needs_pairs(stored_, policy);
+    Gated gated;
+    if (!pairs_first) {
+      gated.evidence = by_stored_times(policy, result);
+    }
+    if (pairs_first || (may_pair && result.verdict == Verdict::kInconclusive &&
+                        has_clock(result, Verdict::kInconclusive))) {
+      CaseResult paired = blank;
+      if (auto evidence =
+              by_any_build(sources, pairs_first ? policy : for_second_test(policy), paired)) {
+        gated.evidence = *std::move(evidence);
+        result = std::move(paired);
+      } else {
+        gated.lacked_build = true;
+        if (pairs_first) {
+          gated.evidence = by_stored_times(policy, result);
+        }
+      }
+    }
+    for (const std::string& note : {slow_setup_, replay_error_}) {
+      if (!note.empty()) {
+        notes_.push_back(note);
+      }
+    }
+    result.notes.insert(result.notes.end(), notes_.begin(), notes_.end());
+    return gated;
+  }
+
+ private:
+  Evidence by_stored_times(const Policy& policy, CaseResult& result) {
+    return judge_sequentially(*settings_, runner_->info(), stored_, policy, result,
+                              [&](Evidence& evidence, bool suspect) {
+                                const double start = steady_seconds();
+                                auto worker = runner_->start();
+                                Measurement seen{count(*worker, evidence), {}};
+                                finish(std::move(worker), policy, 1, suspect, seen, evidence);
+                                slow_setup_ = describe_setup(start, evidence);
+                              });
+  }
+
+  /// An error that is the case's own comes back when it runs alone.
+  std::optional<Evidence> by_any_build(const std::vector<BuildSource>& sources,
+                                       const Policy& policy, CaseResult& result) {
+    std::vector<std::string> failures;
+    for (const BuildSource& source : sources) {
+      std::string name;
+      try {
+        const ReferenceBuild build = source(*runner_, *stored_.time);
+        name = build.name + ": ";
+        return by_pairs(build, policy, result);
+      } catch (const std::exception& error) {
+        failures.push_back(name + error.what());
+      }
+    }
+    notes_.push_back("no reference build ran, so stored times decided, with a wider interval: " +
+                     join(failures, "; "));
+    return std::nullopt;
+  }
+
+  Evidence by_pairs(const ReferenceBuild& build, const Policy& policy, CaseResult& result) {
+    CaseRunner partner = runner_->in_build(build.binary, build.library_path);
+    PairedReference reference(stored_, "pairs with " + build.name);
+    const auto add_pair = [&](Evidence& evidence, bool suspect) {
+      const double start = steady_seconds();
+      auto [other, worker] = runner_->start_beside(partner, evidence.processes.size());
+      Measurement seen{count(*worker, evidence), {}};
+      if (!policy.leaks(seen.counts.memory)) {
+        // After the same calls, their heaps and caches are in the same state.
+        const Counts counts = count(*other, evidence, seen.counts.memory.calls.value_or(0));
+        build.verify(other->hello(), counts.code, seen.counts.code);
+        if (policy.leaks(counts.memory)) {
+          throw Error("it leaks");
+        }
+        Side base{other.get(), &counts};
+        Side candidate{worker.get(), &seen.counts};
+        time_in_turn(base, candidate, reference.own.size(), injected_);
+        reference.other.push_back(std::move(base.timings));
+        reference.own.push_back(std::move(candidate.timings));
+      }
+      partner.finish(*other);
+      finish(std::move(worker), policy, kBackstopSampleShare, suspect, seen, evidence);
+      slow_setup_ = describe_setup(start, evidence);
+    };
+    Evidence evidence =
+        judge_sequentially(*settings_, runner_->info(), reference, policy, result, add_pair);
+    if (!build.commit.empty() && result.verdict <= Verdict::kInconclusive &&
+        has_clock(result, result.verdict)) {
+      result.reproduce = spell_command(
+          *settings_, "compare", {build.commit, runner_->test().binary}, runner_->test().name);
+    }
+    return evidence;
+  }
+
+  Counts count(Worker& worker, const Evidence& evidence, std::int64_t calls = 0) const {
+    return count_process(worker, runner_->info(), evidence.processes, evidence.watch_next,
+                         calls > 0 ? calls : stored_.calls());
+  }
+
+  /// Times a counted process against its controls, and adds it to the evidence.
+  void finish(std::unique_ptr<Worker> worker, const Policy& policy, double share, bool suspect,
+              Measurement& seen, Evidence& evidence) {
+    const BaselinePtr& stored = stored_.time;
+    if (!policy.leaks(seen.counts.memory)) {
+      if (stored && stored->time.replay && stored_.allow_replay && replay_error_.empty()) {
+        try {
+          worker->rehearse({stored->trace, stored->settings});
+        } catch (const Error& error) {
+          replay_error_ = fmt::format("the trace in {} did not replay, so the probes stood in: {}",
+                                      stored->path.string(), error.what());
+          worker.reset();  // Whatever the trace did to it, it is not to be trusted.
+          worker = runner_->start();
+          seen.counts = count(*worker, evidence);
+        }
+      }
+      const Iterations prepared = worker->prepare({stored ? stored->iterations : Iterations{}});
+      seen.timings = time_prepared(*worker, prepared, injected_, share);
+      if (suspect) {
+        evidence.profile = worker->profile();
+      }
+    }
+    runner_->finish(*worker);
+    evidence.processes.push_back(std::move(seen));
+  }
+
+  /// The first process had reached the case before `start`.
+  [[nodiscard]] std::string describe_setup(double start, const Evidence& evidence) const {
+    const double earlier = evidence.processes.size() == 1 ? runner_->setup_seconds() : 0;
+    return runner_->describe_slow_setup(earlier + steady_seconds() - start);
+  }
+
+  CaseRunner* runner_;
+  const Settings* settings_;
+  StoredReference stored_;
+  Slowdown injected_;
+  std::string replay_error_;
+  std::string slow_setup_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+void add_throughput(const CaseInfo& info, CaseResult& result) {
+  const Metric* const mean = result.find(metric::kMeanTime);
+  if (mean == nullptr) {
+    return;
+  }
+  const Metric time = *mean;
+  for (const auto& [name, amount] :
+       {std::pair(metric::kItemRate, info.items), {metric::kByteRate, info.bytes}}) {
+    if (amount) {
+      result.metrics.push_back(
+          {.name = name,
+           .unit = kind_of(name).unit,
+           .verdict = Verdict::kPass,
+           .shown_only = true,
+           .baseline = time.baseline ? std::optional(*amount * 1e9 / *time.baseline) : std::nullopt,
+           .current = *amount * 1e9 / time.current,
+           .ratio = time.ratio ? std::optional(1 / *time.ratio) : std::nullopt});
+    }
+  }
+}
+
+Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
+                            const Reference& reference, const Policy& policy, CaseResult& result,
+                            const std::function<void(Evidence&, bool suspect)>& add_process) {
+  // However slow the case, a failure can be confirmed.
+  constexpr std::int64_t kAlwaysAffordable = 3;
+  const double deadline = steady_seconds() + budget_seconds(settings, info);
+  Evidence evidence;
+  Judgement judgement;
+  std::int64_t limit = max_processes(settings.strict, /*suspect=*/false);
+  while (!judgement.settled) {
+    const bool suspect = looks_slower(judgement.result);
+    add_process(evidence, evidence.profile.empty() && suspect);
+    const std::int64_t processes = std::ssize(evidence.processes);
+    const bool worth_more = suspect || !reference.has_fixed_error();
+    if (processes == limit) {  // Stopping between two tests would be a test of its own.
+      const bool thorough = settings.strict || (suspect && !reference.has_fixed_error());
+      limit = std::max(limit, max_processes(thorough, worth_more));
+    }
+    evidence.final_test =
+        processes >= limit || (processes >= kAlwaysAffordable && steady_seconds() > deadline);
+    judgement = judge(evidence, reference, policy, result);
+    evidence.watch_next = judgement.watch_next;
+  }
+  result = std::move(judgement.result);
+  add_throughput(info, result);
+  return evidence;
+}
+
+Gated gate_case(CaseRunner& runner, const Settings& settings, const StoredReference& reference,
+                const std::vector<BuildSource>& sources, const Policy& policy, CaseResult& result,
+                double slowdown) {
+  return CaseGate(runner, settings, reference, slowdown).run(sources, policy, result);
+}
+
+}  // namespace perfgate

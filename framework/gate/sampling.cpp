@@ -1,0 +1,99 @@
+#include "gate/sampling.h"
+
+#include "io/system.h"
+
+namespace perfgate {
+namespace {
+
+constexpr double kSampleSeconds = 0.3;
+/// Two processes differ by more than their rounds do, so time is better spent on another pair.
+constexpr double kPairSeconds = 0.2;
+/// Kernels' durations scatter little, and each one traced costs time afterwards.
+constexpr double kKernelSampleSeconds = 0.08;
+constexpr std::int64_t kMinRounds = 8;
+/// The part of its budget that a slow step's first pass may take.
+constexpr double kWatchShare = 0.1;
+
+/// Gives whether the turn was launch-bound.
+bool take_turn(Side& side, const Iterations& prepared, SamplePlan turn) {
+  turn.series = {series::kCase};
+  if (prepared.contains(series::kTwin) && !turn.kernels) {
+    turn.series.emplace_back(series::kTwin);
+  }
+  const Timings taken = side.worker->sample(turn);
+  side.timings.append(taken);
+  return taken.launch_bound;
+}
+
+}  // namespace
+
+Counts count_process(Worker& worker, const CaseInfo& info, const std::vector<Measurement>& earlier,
+                     bool watch, std::int64_t calls) {
+  const double seconds = kWatchShare * budget_seconds({}, info);
+  if (earlier.empty()) {
+    return worker.count({.calls = calls, .seconds = seconds});
+  }
+  const Counts& last = earlier.back().counts;
+  // A step that keeps memory is timed after as many calls in every process.
+  watch = watch || last.memory.leak_bytes > 0 || last.memory.heap_leak_bytes > 0;
+  Counts counts = worker.count({!watch, last.memory.calls.value_or(0), seconds});
+  if (!watch) {
+    counts.memory = last.memory;
+    counts.early_memory = last.early_memory;
+    counts.twin_peak_bytes = last.twin_peak_bytes;
+  }
+  return counts;
+}
+
+Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown& slowdown,
+                      double share) {
+  SamplePlan plan{{}, share * kSampleSeconds, kMinRounds, slowdown};
+  for (const auto& [name, iterations] : prepared) {
+    plan.series.push_back(name);
+  }
+  Timings timings = worker.sample(plan);
+  if (!timings.host_rounds.empty()) {
+    plan.kernels = true;
+    plan.seconds = share * kKernelSampleSeconds;
+    timings.append(worker.sample(plan));
+  }
+  return timings;
+}
+
+void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdown& slowdown) {
+  // Cores differ in speed from moment to moment. But one core would hide what threads gain.
+  const bool one_core = !base.counts->uses_threads && !candidate.counts->uses_threads;
+  if (one_core) {
+    base.worker->process().pin_to_core(number);
+    candidate.worker->process().pin_to_core(number);
+  }
+  if (base.counts->can_move_pages && candidate.counts->can_move_pages) {
+    for (bool more_old = true, more_new = true; more_old || more_new;) {
+      more_old = more_old && base.worker->move_pages();
+      more_new = more_new && candidate.worker->move_pages();
+    }
+  }
+  const Iterations first = base.worker->prepare({{}, /*steps_only=*/true});
+  const Iterations second = candidate.worker->prepare({first, /*steps_only=*/true});
+  // Each always follows the other, so that both find the caches as cold.
+  const auto take_turns = [&](SamplePlan turn) {
+    take_turn(base, first, turn);
+    turn.slowdown = slowdown;
+    return take_turn(candidate, second, turn);
+  };
+  const double deadline = steady_seconds() + kPairSeconds;
+  std::int64_t launch_bound_lead = 0;
+  for (std::int64_t round = 0; round < kMinRounds || steady_seconds() < deadline; ++round) {
+    launch_bound_lead += take_turns({}) ? 1 : -1;
+  }
+  candidate.timings.launch_bound = launch_bound_lead > 0;
+  // A trace of kernels is slow to start, so each has several rounds.
+  for (int turn = 0; turn < 2 && !candidate.timings.host_rounds.empty(); ++turn) {
+    take_turns({.series = {}, .min_rounds = kMinRounds / 2, .kernels = true});
+  }
+  if (one_core) {
+    candidate.worker->process().pin_to_core(std::nullopt);
+  }
+}
+
+}  // namespace perfgate

@@ -1,0 +1,81 @@
+#include "model/loaded_code.h"
+
+#include <algorithm>
+
+namespace perfgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_named(const fs::path& library, std::initializer_list<const char*> starts) {
+  return std::ranges::any_of(
+      starts, [name = library.filename().string()](auto start) { return name.starts_with(start); });
+}
+
+bool is_runtime(const fs::path& library) {
+  return is_part_of_libtorch(library) ||
+         is_named(library, {"libtorch.so", "ld-linux", "libc.so", "libstdc++.so", "libgcc_s.so",
+                            "libcuda.so", "libcudart.so", "libcupti.so", "libnccl.so"});
+}
+
+/// All that is installed beside such a library came with it, unless the program is there too.
+std::vector<fs::path> runtime_roots(const LoadedCode& code) {
+  std::vector<fs::path> roots;
+  for (const fs::path library : code.libraries) {
+    std::error_code gone;
+    fs::path root = fs::canonical(library.parent_path(), gone);
+    if (root.string().ends_with("/torch/lib") && fs::exists(root / "../__init__.py", gone)) {
+      root = root.parent_path().parent_path();  // A wheel has CUDA's libraries in other packages.
+    }
+    if (is_runtime(library) && !root.empty() && std::ranges::count(roots, root) == 0 &&
+        !lies_under(code.program, root)) {
+      roots.push_back(root);
+    }
+  }
+  return roots;
+}
+
+}  // namespace
+
+bool is_part_of_libtorch(const fs::path& library) {
+  return is_named(library,
+                  {"libtorch_cpu.", "libtorch_cuda.", "libc10.", "libc10_cuda.", "libmkl_",
+                   "libopenblas", "libdnnl.", "libcudnn", "libcublas", "libgomp", "libomp."});
+}
+
+bool lies_under(const fs::path& path, const fs::path& folder) {
+  std::error_code gone;
+  const fs::path real = fs::canonical(folder, gone);
+  return !gone && fs::canonical(path, gone).string().starts_with((real / "").string());
+}
+
+std::vector<fs::path> LoadedCode::own_libraries() const {
+  const std::vector<fs::path> roots = runtime_roots(*this);
+  std::vector<fs::path> own;
+  for (const fs::path library : libraries) {
+    std::error_code gone;  // A step may unpack a library, load it and delete it.
+    if (fs::is_regular_file(library, gone) && !is_runtime(library) &&
+        std::ranges::none_of(roots, [&](const auto& root) { return lies_under(library, root); })) {
+      own.push_back(library);
+    }
+  }
+  return own;
+}
+
+std::vector<std::string> LoadedCode::runtime_folders() const {
+  const std::vector<fs::path> own = own_libraries();
+  std::vector<std::string> folders;
+  std::vector<std::string> of_system;
+  for (const fs::path library : libraries) {
+    const std::string folder = library.parent_path().lexically_normal();
+    if (is_named(library, {"libc.so", "ld-linux"})) {
+      of_system.push_back(folder);
+    } else if (std::ranges::count(own, library) + std::ranges::count(folders, folder) == 0) {
+      folders.push_back(folder);
+    }
+  }
+  std::erase_if(folders, [&](const auto& one) { return std::ranges::count(of_system, one) > 0; });
+  return folders;
+}
+
+}  // namespace perfgate

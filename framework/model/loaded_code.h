@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace perfgate {
+
+/// The files whose code a process has in memory. Paths are absolute, and keep the names by which
+/// the loader knows them.
+struct LoadedCode {
+  std::string program{};
+  std::vector<std::string> libraries{};  ///< In the order that they were loaded.
+  std::string libtorch{};  ///< Names the very files of LibTorch, and of its maths libraries.
+
+  /// All but those that came with LibTorch, CUDA, the compiler or the system.
+  [[nodiscard]] std::vector<std::filesystem::path> own_libraries() const;
+  /// Where the others are, apart from the system's folder.
+  [[nodiscard]] std::vector<std::string> runtime_folders() const;
+
+  static void fields(auto& self, auto& field) {
+    field("program", self.program);
+    field("libraries", self.libraries);
+    field("libtorch", self.libtorch);
+  }
+};
+
+/// Whether a library, by its name, is LibTorch or does its arithmetic.
+bool is_part_of_libtorch(const std::filesystem::path& library);
+/// Whether the one is in the other, or below it, once links are followed.
+bool lies_under(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+}  // namespace perfgate

@@ -1,0 +1,13 @@
+// A project's own shared library. It is built twice, with more and with less work.
+
+#include "library.h"
+
+double e2e_divide(int times) {
+  double value = 1;
+  for (int division = 0; division < 20000 * WORK * times; ++division) {
+    value = 3 / (1 + value);
+  }
+  return value;
+}
+
+int e2e_work() { return WORK; }

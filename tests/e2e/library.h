@@ -1,0 +1,6 @@
+#pragma once
+
+extern "C" {
+double e2e_divide(int times);
+int e2e_work();
+}

@@ -1,0 +1,39 @@
+// Perf cases of code that is in a shared library. They run in a folder that has project/lib.
+
+#include <dlfcn.h>
+#include <perfgate/core.h>
+
+#include "fixture.h"
+#include "library.h"
+
+namespace perfgate::e2e {
+namespace {
+
+/// Too small for the probes to decide. The tests make the step ten times as long.
+const Options kOwnCode{.threshold_percent = 30, .budget_seconds = 0.001};
+
+TEST(Library, Linked) {
+  const int times = changed("shared") ? 10 : 1;
+  EXPECT_NO_REGRESSION([&] { return e2e_divide(times); }, kOwnCode);
+}
+
+TEST(Library, Opened) {
+  void* const plugin = dlopen("project/lib/plugin.so", RTLD_NOW);
+  ASSERT_NE(plugin, nullptr);
+  const auto divide = reinterpret_cast<decltype(&e2e_divide)>(dlsym(plugin, "e2e_divide"));
+  EXPECT_NO_REGRESSION([&] { return divide(1); }, kOwnCode);
+}
+
+int one() { return 1; }
+int two() { return 2; }
+
+TEST(Code, StartsOnCacheLines) {
+  for (void* const function : {reinterpret_cast<void*>(one), reinterpret_cast<void*>(two),
+                               dlsym(RTLD_NEXT, "e2e_divide"), dlsym(RTLD_NEXT, "e2e_work")}) {
+    ASSERT_NE(function, nullptr);
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(function) % 64, 0);
+  }
+}
+
+}  // namespace
+}  // namespace perfgate::e2e

@@ -1,0 +1,125 @@
+// Reference builds of a project whose code is in a shared library, which is rebuilt in place.
+
+#include "io/files.h"
+#include "sandbox.h"
+#include "store/baseline_file.h"
+
+namespace perfgate::e2e {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kLinked = "Library.Linked";
+constexpr const char* kNoBuild = "no reference build ran, so stored times decided";
+
+class E2eReference : public testing::Test {
+ protected:
+  E2eReference() { build(LIBRARY); }
+
+  void build(const fs::path& library) const {
+    fs::create_directories(box.folder() / "project/lib");
+    for (const char* name : {"libown.so", "plugin.so"}) {
+      fs::remove(box.folder() / "project/lib" / name);
+      fs::copy_file(library, box.folder() / "project/lib" / name);
+    }
+  }
+
+  /// The same code, in a file that differs.
+  void rebuild_unchanged() const {
+    write_file_atomically(box.folder() / "rebuilt.so", read_file(LIBRARY, 1 << 24) + "unrelated");
+    build(box.folder() / "rebuilt.so");
+  }
+
+  /// Gives the folder of the kept build's files.
+  fs::path record(const char* test) {
+    EXPECT_TRUE(box.perfgate("record", test).exited(kExitPassed));
+    return box.folder() / "cache/builds" / read_baseline(box.baseline(test)).build / "files";
+  }
+
+  Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
+};
+
+TEST_F(E2eReference, ARebuiltLibraryIsPairedWithTheOneThatWasRecorded) {
+  record(kLinked);
+  build(SLOW_LIBRARY);
+  for (const Outcome& outcome : {box.perfgate("check", kLinked), box.ctest(kLinked)}) {
+    EXPECT_TRUE(outcome.gave(kLinked, Verdict::kRegressed));
+    EXPECT_TRUE(outcome.says("control: pairs with the reference build"));
+    EXPECT_GT(outcome.metric(kLinked, metric::kTime).ratio, 4);
+  }
+}
+
+TEST_F(E2eReference, WhatBothBuildsReadIsCaughtByTheStoredTime) {
+  record(kLinked);
+  rebuild_unchanged();
+  box.variables["E2E_CHANGES"] = "shared";
+  const Outcome outcome = box.perfgate("check", kLinked);
+  EXPECT_TRUE(outcome.says("control: pairs with the reference build"));
+  EXPECT_TRUE(outcome.metric(kLinked, metric::kBackstop).fails());
+  EXPECT_LT(outcome.metric(kLinked, metric::kTime).ratio, 4);
+}
+
+TEST_F(E2eReference, ADamagedOrMissingBuildIsANoteAndNoPass) {
+  const fs::path kept = record(kLinked);
+  build(SLOW_LIBRARY);
+  fs::copy_file(SLOW_LIBRARY, kept / "libown.so", fs::copy_options::overwrite_existing);
+  for (const char* why : {"libown.so: has changed since it was kept", "the cache has no"}) {
+    const Outcome outcome = box.perfgate("check", kLinked);
+    EXPECT_TRUE(outcome.gave(kLinked, Verdict::kRegressed));
+    EXPECT_TRUE(outcome.says(kNoBuild));
+    EXPECT_TRUE(outcome.says(why));
+    fs::remove_all(box.folder() / "cache");
+  }
+}
+
+TEST_F(E2eReference, AReferenceThatLoadsTodaysCodeIsNotUsed) {
+  record("Library.Opened");
+  build(SLOW_LIBRARY);
+  const Outcome outcome = box.perfgate("check", "Library.Opened");
+  EXPECT_TRUE(outcome.gave("Library.Opened", Verdict::kRegressed));
+  EXPECT_TRUE(outcome.says("plugin.so, which has changed since"));
+}
+
+TEST_F(E2eReference, AReferenceWhoseLibTorchWasReplacedIsNotUsed) {
+  record(kLinked);
+  Baseline baseline = read_baseline(box.baseline(kLinked));
+  baseline.libtorch = "another";
+  write_baseline(box.baseline(kLinked), baseline);
+  const Outcome outcome = box.perfgate("check", kLinked);
+  EXPECT_TRUE(outcome.says("the replay is no control"));
+  EXPECT_TRUE(outcome.says("the LibTorch that it was recorded with is no longer there"));
+}
+
+TEST_F(E2eReference, TheRecordedBuildNeedsNoCacheAndABuildThatPassesCanStandForIt) {
+  box.variables["PERFGATE_CACHE_SIZE"] = "0";
+  EXPECT_TRUE(box.perfgate("record", kLinked).says("which is over --cache-size"));
+  EXPECT_EQ(list_folder(box.folder() / "cache/builds"), Words{".gitignore"});
+  EXPECT_TRUE(box.perfgate("check", kLinked).says("pairs with this very build"));
+
+  box.variables.erase("PERFGATE_CACHE_SIZE");
+  rebuild_unchanged();
+  const auto stored = box.stored();
+  EXPECT_TRUE(box.perfgate("record", kLinked, {"--threshold", "100000%"}).exited(kExitPassed));
+  EXPECT_EQ(box.stored(), stored);
+  build(SLOW_LIBRARY);
+  const Outcome outcome = box.perfgate("check", kLinked);
+  EXPECT_TRUE(outcome.gave(kLinked, Verdict::kRegressed));
+  EXPECT_TRUE(outcome.says("pairs with a reference build that passed this baseline"));
+}
+
+TEST_F(E2eReference, CompareRefusesTwoBuildsThatLoadOneLibraryButNotOneBuildTwice) {
+  fs::copy_file(FIXTURE_BINARY, box.folder() / "project/old");
+  build(SLOW_LIBRARY);
+  const Outcome copied = box.cli({"compare", "project/old", FIXTURE_BINARY, "--filter", kLinked});
+  EXPECT_TRUE(copied.exited(kExitError));
+  EXPECT_TRUE(copied.says("project/lib/libown.so, so a change in it cannot show"));
+  EXPECT_TRUE(box.perfgate("compare", kLinked, {FIXTURE_BINARY, "--threshold", "100000%"})
+                  .gave(kLinked, Verdict::kPass));
+}
+
+TEST_F(E2eReference, ATestAndTheLibrariesThatItLinksAreAligned) {
+  EXPECT_TRUE(box.run({FIXTURE_BINARY, "--gtest_filter=Code.*"}).exited(0));
+}
+
+}  // namespace
+}  // namespace perfgate::e2e
