@@ -11,7 +11,7 @@ namespace {
 
 /// A step with two speeds can meet the kinder ones in its first pairs, which then agree by chance.
 bool is_too_early(const Metric& passed, std::size_t pairs, double likely_spread) {
-  constexpr std::size_t kEnoughPairs = 8;
+  constexpr std::size_t kEnoughPairs = 5;
   constexpr double kStandardErrors = 2.6;
   const double margin = kStandardErrors * likely_spread / std::sqrt(static_cast<double>(pairs));
   return pairs < 2 ||

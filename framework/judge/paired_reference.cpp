@@ -11,6 +11,10 @@ namespace {
 
 /// The most that probes have been seen to misjudge a step by, on a shared runner.
 constexpr double kProbeMisjudgement = 0.17;
+/// What they add for a step that is bound by memory, whose pages differ from run to run.
+constexpr double kMemoryMisjudgement = 0.1;
+/// A backstop that cannot yet rule this out asks for more processes.
+constexpr double kGrossSlowdown = 0.25;
 /// Stored times decide only where that is a small part of the threshold, and the threshold is
 /// itself about twice the least that they can confirm.
 constexpr double kMisjudgementsInThreshold = 2.4;
@@ -19,9 +23,14 @@ constexpr double kLeastStoredThreshold = 0.075;
 /// A verdict by stored times counts only beyond what their control can misjudge.
 Metric as_backstop(Metric time, double misjudgement, bool final_test) {
   const double margin = std::max(misjudgement, *time.threshold / (final_test ? 1 : 2));
-  if (*time.ratio <= 1 + (time.verdict == Verdict::kRegressed ? misjudgement : margin) ||
-      time.verdict > Verdict::kInconclusive) {
+  const bool confirmed = time.verdict == Verdict::kRegressed;
+  if (time.verdict > Verdict::kInconclusive) {
     time.verdict = Verdict::kPass;
+  } else if (*time.ratio <= 1 + (confirmed ? misjudgement : margin)) {
+    const bool is_sure = final_test || *time.high < 1 + std::max(kGrossSlowdown, 1.5 * margin);
+    time.verdict = is_sure ? Verdict::kPass : Verdict::kInconclusive;
+  } else if (!final_test && *time.low < 1 + misjudgement / 2) {
+    time.verdict = Verdict::kInconclusive;
   }
   time.name = metric::kBackstop;
   time.threshold = std::max(misjudgement, *time.threshold);
@@ -65,7 +74,11 @@ void PairedReference::judge_time(const std::vector<Timings>& processes, const Po
   result.control = name;
 
   const bool replayed = processes.front().rounds.contains(series::kReplay);
-  const double misjudgement = kProbeMisjudgement * (replayed ? stored.probe_share() : 1);
+  const auto& shares =
+      (replayed ? recorded.replay.value_or(recorded.probes) : recorded.probes).shares;
+  const auto memory = shares.find(series::kMemory);
+  const double misjudgement = kProbeMisjudgement * (replayed ? stored.probe_share() : 1) +
+                              (memory == shares.end() ? 0 : kMemoryMisjudgement * memory->second);
   std::vector<Metric> backstops;
   for (Metric& time : result.metrics) {
     if (time.gating() == Gating::kBackstop) {
