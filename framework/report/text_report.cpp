@@ -152,7 +152,9 @@ std::string list_notes(const std::vector<CaseResult>& results) {
       continue;
     }
     for (const std::string& note : result.notes) {
-      cases_by_text[note].push_back(&result);
+      if (note.find("twin") == std::string::npos) {  // That has a column.
+        cases_by_text[note].push_back(&result);
+      }
     }
     if (result.control.starts_with("pairs with ")) {
       cases_by_text["decided by " + result.control].push_back(&result);

@@ -17,7 +17,7 @@ JobSettings settings_for(const std::string& commit) {
 /// The binary of that name in the commit's settings, or else the one in the same place.
 fs::path counterpart_of(const fs::path& binary, const JobSettings& project) {
   for (const std::vector<std::string>* const tier : {&project.pre_merge, &project.nightly}) {
-    if (const std::string listed = find_namesake(*tier, binary); !listed.empty()) {
+    if (std::string listed = find_namesake(*tier, binary); !listed.empty()) {
       return listed;
     }
   }
