@@ -117,7 +117,8 @@ KeptBuildPtr BuildCache::obtain(const std::string& name, const Fill& fill,
     }
     fs::create_directory(entry);
     // Waiting for the lock would also wait for the job that is making it to finish using it.
-    if (!(lock = lock_build(entry, LOCK_EX | LOCK_NB))) {
+    lock = lock_build(entry, LOCK_EX | LOCK_NB);
+    if (!lock) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
     }
   }
