@@ -44,6 +44,9 @@ endif()
 if(NOT TARGET ZLIB::ZLIB)
   find_package(ZLIB REQUIRED)
 endif()
+if(NOT TARGET OpenSSL::Crypto)
+  find_package(OpenSSL 1.1.1 REQUIRED COMPONENTS Crypto)
+endif()
 
 # Only Boost's headers are used, and header-only packages of Boost have no CMake package.
 if(NOT TARGET Boost::headers)

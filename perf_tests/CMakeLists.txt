@@ -15,7 +15,8 @@ set_source_files_properties(layers/config_files.cpp PROPERTIES SKIP_UNITY_BUILD_
 
 # A config becomes a module, its inputs and its steps.
 add_library(layer_factory STATIC
-  layers/model.cpp layers/per_sample.cpp layers/steps.cpp layers/vmap.cpp layers/workload.cpp)
+  layers/model.cpp layers/per_sample.cpp layers/steps.cpp layers/vmap.cpp layers/whole_steps.cpp
+  layers/workload.cpp)
 perfgate_project_target(layer_factory)
 target_link_libraries(layer_factory PUBLIC layer_config PRIVATE dpnn::dpnn)
 set_target_properties(layer_config layer_factory PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "layers/memory_need.h"
+#include "layers/whole_steps.h"
 #include "libtorch/runtime.h"
 
 namespace layers {
@@ -56,6 +57,19 @@ void gate_step(const StepSpec& spec, perfgate::Options options) {
 void gate_way(StepKind way, const LayerConfig& config, std::int64_t batch_size,
               const perfgate::Options& options) {
   gate_step({way == StepKind::kGradsByDpnn ? config : config.twin(), way, batch_size}, options);
+}
+
+void gate_private_step(const std::string& model, double max_overhead) {
+  const auto step = make_whole_step(model, Training::kPrivate, perfgate::device());
+  step();  // The engine checks the model once.
+  perfgate::Options options;
+  options.twin = make_whole_step(model, Training::kPlain, perfgate::device());
+  options.budget_seconds = 20;
+  if (perfgate::device().is_cpu()) {  // No GPU's overhead has been measured.
+    options.params.emplace_back("isa", at::get_cpu_capability());
+    options.max_overhead = max_overhead;
+  }
+  EXPECT_NO_REGRESSION(step, options);
 }
 
 }  // namespace layers

@@ -18,6 +18,9 @@ void gate_step(const StepSpec& spec, perfgate::Options options = {});
 void gate_way(StepKind way, const LayerConfig& config, std::int64_t batch_size,
               const perfgate::Options& options = {});
 
+/// Gates a whole private step of a model in layers/whole_steps.h, with the plain one as its twin.
+void gate_private_step(const std::string& model, double max_overhead);
+
 /// Names a test's instance for its parameter.
 inline std::string name_of_parameter(const testing::TestParamInfo<std::string>& info) {
   return info.param;

@@ -68,6 +68,8 @@ INSTANTIATE_TEST_SUITE_P(Nightly, PerSample,
                                          "embedding", "simple_cnn"),
                          name_of_parameter);
 
+TEST(PrivateStep, Transformer) { gate_private_step("transformer", 1.3); }
+
 TEST(NightlyDpSgd, Step) {
   gate_step({simple_cnn(), StepKind::kDpSgdStep, kTutorialBatchSize}, patient());
 }

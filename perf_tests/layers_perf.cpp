@@ -1,4 +1,4 @@
-// The pre-merge tier: steps of a few milliseconds.
+// The pre-merge tier: steps of a few milliseconds, and two whole private ones.
 
 #include "gate_step.h"
 
@@ -6,7 +6,7 @@ namespace layers {
 namespace {
 
 constexpr std::int64_t kBatchSize = 64;
-/// For the loop over samples and for SimpleCNN, whose steps would take over 10 ms on a CPU.
+/// For the loop over samples, whose step would take over 10 ms on a CPU.
 constexpr std::int64_t kHalfBatchSize = 32;
 
 /// A GPU has Opacus's own shapes, and large_perf.cpp besides.
@@ -42,11 +42,9 @@ TEST(Embedding, SparseTrainStep) {
   gate_step({config_of("gsm_embedding"), StepKind::kSparseTrainStep, kBatchSize});
 }
 
-TEST(DpSgd, Step) {
-  const auto sizes =
-      perfgate::device().is_cuda() ? CnnConfig{} : CnnConfig{.channels = 2, .hidden_size = 32};
-  gate_step({simple_cnn(sizes), StepKind::kDpSgdStep, kHalfBatchSize});
-}
+TEST(PrivateStep, Mlp) { gate_private_step("mlp", 1.5); }
+
+TEST(PrivateStep, Cnn) { gate_private_step("cnn", 1.5); }
 
 }  // namespace
 }  // namespace layers

@@ -44,9 +44,11 @@ set(compiled_alone
   kernels/bulk_write.cpp
   kernels/conv/tile_plan.cpp
   kernels/conv/tiles.cpp
+  kernels/gaussian.cpp
   kernels/matrix.cpp
   kernels/norm/channels_first.cpp
   kernels/norm/channels_last.cpp
+  kernels/norms.cpp
   kernels/packed_matrix.cpp
   kernels/product.cpp
   kernels/recurrent/steps.cpp)
@@ -65,12 +67,15 @@ target_compile_options(dpnn_kernels PUBLIC
 dpnn_add_folder(gradients USES kernels HEADERS grad_sample.h)
 target_sources(dpnn_gradients PRIVATE
   gradients/backward_pass.cpp
+  gradients/factors.cpp
   gradients/lookups.cpp
+  gradients/outer.cpp
   gradients/store.cpp)
 
 # Each subfolder is one more unit that reads LibTorch's headers, so only a large family has one.
 dpnn_add_folder(layers USES gradients kernels
-  HEADERS attention.h conv.h embedding.h layer.h linear.h normalization.h rnn.h)
+  HEADERS attention.h conv.h custom_layer.h embedding.h layer.h linear.h normalization.h
+          position_embedding.h rms_norm.h rnn.h)
 target_sources(dpnn_layers PRIVATE
   layers/attention/attend.cpp
   layers/attention/multihead.cpp
@@ -80,18 +85,33 @@ target_sources(dpnn_layers PRIVATE
   layers/conv/eligible.cpp
   layers/conv/general.cpp
   layers/conv/transform.cpp
+  layers/custom_layer.cpp
   layers/embedding.cpp
   layers/embedding_bag.cpp
   layers/layer.cpp
   layers/linear.cpp
   layers/normalization.cpp
   layers/normalize.cpp
+  layers/position_embedding.cpp
   layers/recurrent/fused_sweep.cpp
   layers/recurrent/general_sweep.cpp
   layers/recurrent/node.cpp
   layers/recurrent/rnn.cpp
   layers/recurrent/stack.cpp
+  layers/rms_norm.cpp
   layers/table.cpp)
 
-dpnn_add_folder(privacy USES gradients HEADERS dp_sgd.h)
-target_sources(dpnn_privacy PRIVATE privacy/dp_sgd.cpp)
+dpnn_add_folder(privacy USES gradients HEADERS accounting.h privacy_engine.h)
+target_sources(dpnn_privacy PRIVATE
+  privacy/accounting.cpp
+  privacy/check.cpp
+  privacy/clipping.cpp
+  privacy/collect.cpp
+  privacy/composition.cpp
+  privacy/ledger.cpp
+  privacy/loss_distribution.cpp
+  privacy/privacy_engine.cpp
+  privacy/randomness.cpp
+  privacy/watch.cpp)
+target_link_libraries(dpnn_privacy PRIVATE Boost::headers OpenSSL::Crypto)
+target_link_libraries(dpnn PRIVATE OpenSSL::Crypto)

@@ -54,7 +54,7 @@ class Native:
         text, number = ctypes.c_char_p, ctypes.c_int64
         for name in ("last_error", "set_up", "config_file", "add_step", "run_step"):
             getattr(library, name).restype = text
-        library.export_example.restype = text
+        library.export_example.restype = library.add_whole_step.restype = text
         library.live_bytes.restype = library.peak_bytes.restype = number
         library.add_step.argtypes = [text, text, number]
         library.run_step.argtypes = [number, number]
@@ -72,7 +72,16 @@ class Native:
 
     def step(self, model: str, side: str, batch: int) -> Loop:
         """The loop is valid until release()."""
-        number = int(self._checked(self._library.add_step(model.encode(), side.encode(), batch)))
+        return self._loop(self._library.add_step(model.encode(), side.encode(), batch))
+
+    def whole_step(self, model: str, side: str) -> Loop:
+        """Likewise. It has taken its first step, in which the engine checks the model."""
+        loop = self._loop(self._library.add_whole_step(model.encode(), side.encode()))
+        loop(1)
+        return loop
+
+    def _loop(self, answer: bytes | None) -> Loop:
+        number = int(self._checked(answer))
         return lambda times: self._checked(self._library.run_step(number, times))
 
     def example(self, model: str, batch: int) -> tuple[Example, dict[str, torch.Tensor]]:

@@ -8,6 +8,7 @@
 #include "io/codec.h"
 #include "layers/per_sample.h"
 #include "layers/steps.h"
+#include "layers/whole_steps.h"
 #include "libtorch/runtime.h"
 #include "measure/host.h"
 
@@ -99,6 +100,18 @@ const char* add_step(const char* model, const char* side, std::int64_t batch) {
   return answer([&] {
     perfgate::seed_generators(0);
     state().steps.push_back(layers::make_step(spec_of(model, side, batch), c10::kCPU));
+    return std::to_string(state().steps.size() - 1);
+  });
+}
+
+/// The same for a whole training step. `side` is "plain", "private" or "checked".
+const char* add_whole_step(const char* model, const char* side) {
+  return answer([&] {
+    using enum layers::Training;
+    const std::map<std::string, layers::Training> sides{
+        {"plain", kPlain}, {"private", kPrivate}, {"checked", kCheckedEachTime}};
+    perfgate::seed_generators(0);
+    state().steps.push_back({layers::make_whole_step(model, sides.at(side), c10::kCPU), {}});
     return std::to_string(state().steps.size() - 1);
   });
 }

@@ -1,4 +1,4 @@
-# The pack: every dependency besides LibTorch and CUDA, as headers, sources and a static zlib, for a
+# The pack: every dependency besides LibTorch and CUDA, as headers, sources and static libraries, for a
 # machine with no network. It is made from Debian's or Ubuntu's packages, and is a CMake prefix.
 # shellcheck shell=bash
 
@@ -15,7 +15,8 @@ boost_entries() {
 }
 
 make_pack() {
-  local packages=(g++ googletest nlohmann-json3-dev libcli11-dev libfmt-dev libboost-dev zlib1g-dev)
+  local packages=(g++ googletest nlohmann-json3-dev libcli11-dev libfmt-dev libboost-dev zlib1g-dev
+    libssl-dev)
   local entries boost config
   dpkg-query --show --showformat='${Status}\n' "${packages[@]}" 2>&1 |
     awk '!/ok installed/ { exit 1 }' || apt_install "${packages[@]}"
@@ -27,7 +28,8 @@ make_pack() {
   mkdir -p "$staging/include/boost" "$staging/lib" "$staging/share/cmake"
   cp -RL /usr/src/googletest "$staging"
   cp -RL /usr/include/nlohmann /usr/include/{CLI,fmt} /usr/include/{zlib,zconf}.h "$staging/include"
-  cp -L "$(c++ -print-file-name=libz.a)" "$staging/lib"
+  cp -RL /usr/include/openssl "/usr/include/$(c++ -print-multiarch)/openssl" "$staging/include"
+  cp -L "$(c++ -print-file-name=libz.a)" "$(c++ -print-file-name=libcrypto.a)" "$staging/lib"
   entries=$(boost_entries)
   mapfile -t boost <<<"$entries"
   cp -RL "${boost[@]}" "$staging/include/boost"

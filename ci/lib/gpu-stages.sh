@@ -99,6 +99,8 @@ stage_tools() {
   step compare "$perfgate" compare "$layers" "$layers" --strict \
     --filter "${cases[0]}:${cases[1]}" --json results/compare.json
   run_tests dpnn tests/dpnn ctest --tests-regex "$dpnn_tests" --parallel 4
+  step 'private steps' "$perfgate" check "$layers" --filter 'PrivateStep.*' --baselines baselines \
+    --device "$device" --json results/private-steps.json
   step trace "$perfgate" check "$layers" --filter "$first_case" --baselines baselines \
     --trace-dir results/traces
   step replay "$perfgate" replay "results/traces/$first_case.json" --strict --device "$device" \

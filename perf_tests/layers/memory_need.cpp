@@ -119,6 +119,7 @@ double row_copies(const StepSpec& spec) {
   switch (spec.kind) {
     case StepKind::kForward:
     case StepKind::kSparseTrainStep:
+    case StepKind::kDpSgdStep:
       return 0;
     case StepKind::kGradsByLoop:
     case StepKind::kGradsByVmap:

@@ -1,8 +1,8 @@
 #include "layers/workload.h"
 
-#include <dpnn/dp_sgd.h>
 #include <dpnn/embedding.h>
 #include <dpnn/grad_sample.h>
+#include <dpnn/privacy_engine.h>
 #include <torch/nn/module.h>
 #include <torch/optim/sgd.h>
 
@@ -68,10 +68,15 @@ void Workload::sparse_train_step() {
 void Workload::dp_sgd_step() {
   if (!optimizer_) {
     optimizer_ = std::make_shared<torch::optim::SGD>(parameters_, kLearningRate);
+    engine_ = std::make_shared<dpnn::PrivacyEngine>(
+        parameters_, dpnn::PrivacyEngineOptions(kMaxNorm, kNoiseMultiplier,
+                                                static_cast<double>(labels_.size(0))));
   }
-  backward();
-  dpnn::privatize_grads(parameters_,
-                        dpnn::PrivacyOptions(kMaxNorm, kNoiseMultiplier, dpnn::Reduction::kMean));
+  engine_->backward(
+      [this](const at::Tensor& input, const at::Tensor& labels) {
+        return loss({input}, labels, at::Reduction::None);
+      },
+      model_.inputs.front(), labels_);
   optimizer_->step();
   zero_grad();
 }

@@ -10,6 +10,10 @@
 #include "layers/config.h"
 #include "layers/model.h"
 
+namespace dpnn {
+class PrivacyEngine;
+}  // namespace dpnn
+
 namespace torch::optim {
 class Optimizer;
 }  // namespace torch::optim
@@ -32,7 +36,7 @@ class Workload {
   /// The same for an embedding, but it reads the sparse form of the per-sample gradients.
   void sparse_train_step();
 
-  /// The same with clipping, noise and an SGD update before the gradients are zeroed.
+  /// For SimpleCNN: dpnn::PrivacyEngine's backward, an SGD update, and zeroing the gradients.
   void dp_sgd_step();
 
   /// Cross-entropy of the model's output for `inputs`.
@@ -56,6 +60,7 @@ class Workload {
   at::Tensor labels_;
   bool has_grad_samples_;
   std::shared_ptr<torch::optim::Optimizer> optimizer_;
+  std::shared_ptr<dpnn::PrivacyEngine> engine_;
 };
 
 }  // namespace layers

@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/variable.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <vector>
 
 namespace dpnn::detail {
@@ -15,6 +16,19 @@ namespace autograd = torch::autograd;
 /// The node that adds to the .grad of a leaf.
 autograd::Node* accumulator_of(const at::Tensor& parameter) {
   return autograd::impl::try_get_grad_accumulator(parameter).get();
+}
+
+/// LibTorch gives out two members of the running pass, but not its roots, and leaves a lone root
+/// out of its nodes. So the pass is found from the one member, and confirmed by the other.
+const autograd::GraphTask& running_task() {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Winvalid-offsetof"
+  const auto* const task = reinterpret_cast<const autograd::GraphTask*>(
+      reinterpret_cast<const char*>(autograd::get_current_graph_task_nodes_in_graph()) -
+      offsetof(autograd::GraphTask, nodes_in_graph_));
+#pragma GCC diagnostic pop
+  TORCH_INTERNAL_ASSERT(&task->exec_info_ == autograd::get_current_graph_task_exec_info());
+  return *task;
 }
 
 }  // namespace
@@ -38,11 +52,20 @@ std::int64_t count_edges_to(const at::Tensor& parameter) {
   thread_local std::vector<const autograd::Node*> leaves;
   if (const int backward = running_backward(); walked_backward != backward) {
     leaves.clear();
-    for (const auto* node : *autograd::get_current_graph_task_nodes_in_graph()) {
+    const auto add_edges = [](const autograd::Node* node) {
       for (const auto& edge : node->next_edges()) {
         if (edge.is_valid() && edge.function->num_outputs() == 0) {
           leaves.push_back(edge.function.get());
         }
+      }
+    };
+    const autograd::GraphTask& task = running_task();
+    std::ranges::for_each(task.nodes_in_graph_, add_edges);
+    for (autograd::Node* const root : task.graph_roots_) {
+      if (root->num_outputs() == 0) {  // The parameter is itself one of the losses.
+        leaves.push_back(root);
+      } else if (!task.nodes_in_graph_.contains(root)) {
+        add_edges(root);
       }
     }
     std::ranges::sort(leaves);
@@ -51,11 +74,6 @@ std::int64_t count_edges_to(const at::Tensor& parameter) {
   const autograd::Node* accumulator = accumulator_of(parameter);
   const auto [first, last] = std::equal_range(leaves.begin(), leaves.end(), accumulator);
   return last - first;
-}
-
-bool current_node_is_counted() {
-  return autograd::get_current_graph_task_nodes_in_graph()->contains(
-      autograd::get_current_node().get());
 }
 
 }  // namespace dpnn::detail

@@ -16,11 +16,8 @@ int running_backward();
 /// Whether the pass adds to the parameter's .grad, and so wants its per-sample gradients.
 bool will_accumulate(const at::Tensor& parameter);
 
-/// How many edges of the pass lead to the parameter. The engine does not list the root node, so its
-/// edges are not counted. The graph is walked once for all its parameters.
+/// How many edges of the pass lead to the parameter. The graph is walked once for all its
+/// parameters.
 std::int64_t count_edges_to(const at::Tensor& parameter);
-
-/// Whether count_edges_to() sees the node that is running.
-bool current_node_is_counted();
 
 }  // namespace dpnn::detail

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "gradients/factors.h"
 #include "gradients/store.h"
 
 namespace dpnn {
@@ -32,7 +33,7 @@ constexpr const char* kNotSparse =
     "the latest backward() used this parameter in a layer other than Embedding or EmbeddingBag, "
     "so its per-sample gradients are dense. Use dpnn::grad_sample";
 
-enum class Form : std::uint8_t { kDense, kSparse, kAsStored };
+enum class Form : std::uint8_t { kDense, kSparse };
 
 /// One parameter's per-sample gradients. Layers write them during a backward pass, and they become
 /// readable when the engine has updated .grad and calls this hook.
@@ -85,7 +86,7 @@ class Store final : public autograd::PostAccumulateGradHook {
                 caller, ": ", kGradChanged);
     TORCH_CHECK(state_.fault.empty(), caller, ": ", state_.fault);
     TORCH_CHECK(form != Form::kSparse || !state_.has_dense_use, caller, ": ", kNotSparse);
-    if (form == Form::kDense || state_.has_dense_use) {
+    if (form == Form::kDense) {
       return dense_rows(parameter);
     }
     return detail::to_sparse_rows(state_.lookups, row_sizes(parameter));
@@ -96,6 +97,8 @@ class Store final : public autograd::PostAccumulateGradHook {
     state_ = {};
   }
 
+  detail::Factors* collector = nullptr;
+
  private:
   using WeakTensor = c10::weak_intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>;
   static constexpr std::int64_t kUnused = -1;
@@ -103,7 +106,7 @@ class Store final : public autograd::PostAccumulateGradHook {
   struct State {
     int backward = detail::kNoBackward;
     std::int64_t batch = kUnused;
-    std::int64_t counted_uses = 0;
+    std::int64_t uses = 0;
     at::Tensor rows;
     bool has_dense_use = false;
     /// A table's uses. They enter `rows` only when somebody asks for the dense form.
@@ -128,7 +131,7 @@ class Store final : public autograd::PostAccumulateGradHook {
   /// Returns whether the use can join the earlier ones.
   bool note_use(std::int64_t batch) {
     join_running_backward();
-    state_.counted_uses += detail::current_node_is_counted() ? 1 : 0;
+    ++state_.uses;
     if (state_.batch != kUnused && state_.batch != batch) {
       state_.fault =
           c10::str("the latest backward() used this parameter with batches of ", state_.batch,
@@ -164,7 +167,7 @@ class Store final : public autograd::PostAccumulateGradHook {
     if (!parameter.grad().defined()) {
       return;
     }
-    if (state_.batch == kUnused || detail::count_edges_to(parameter) > state_.counted_uses) {
+    if (state_.batch == kUnused || detail::count_edges_to(parameter) > state_.uses) {
       state_.fault = kUsedOutside;
     }
     state_.grad = WeakTensor(parameter.grad().getIntrusivePtr());
@@ -212,8 +215,22 @@ at::Tensor sparse_grad_sample(const at::Tensor& parameter) {
   return read(parameter, Form::kSparse, "dpnn::sparse_grad_sample");
 }
 
-at::Tensor detail::stored_grad_sample(const at::Tensor& parameter, const char* caller) {
-  return read(parameter, Form::kAsStored, caller);
+detail::Factors* detail::collector_of(const at::Tensor& parameter) {
+  const Store* const store = find_store(parameter);
+  return store == nullptr ? nullptr : store->collector;
+}
+
+void detail::set_collector(const at::Tensor& parameter, Factors* factors) {
+  find_or_attach_store(parameter).collector = factors;
+}
+
+at::Tensor detail::keep_and_sum(const at::Tensor& parameter, const at::Tensor& rows) {
+  if (Factors* const factors = collector_of(parameter)) {
+    factors->add_rows(rows);
+    return {};
+  }
+  keep_grad_sample(parameter, rows.requires_grad() ? rows.detach() : rows);
+  return rows.sum(0);
 }
 
 void detail::write_grad_sample(const at::Tensor& parameter, std::int64_t batch, RowWriter write) {

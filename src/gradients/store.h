@@ -33,8 +33,14 @@ void keep_grad_sample(const at::Tensor& parameter, const at::Tensor& rows);
 /// The same for one use of a table. Nothing else may write to the tensors of `lookups`.
 void keep_lookups(const at::Tensor& table, std::int64_t batch, Lookups lookups);
 
-/// sparse_grad_sample() where there is that form, and otherwise grad_sample(). Errors begin with
-/// `caller`.
-at::Tensor stored_grad_sample(const at::Tensor& parameter, const char* caller);
+class Factors;
+
+/// Not null during a private backward. A node then gives its use of the parameter to this, in place
+/// of the above, and returns an undefined gradient for it.
+Factors* collector_of(const at::Tensor& parameter);
+void set_collector(const at::Tensor& parameter, Factors* factors);
+
+/// Gives such rows to the collector, or else keeps them, and returns what the node must.
+at::Tensor keep_and_sum(const at::Tensor& parameter, const at::Tensor& rows);
 
 }  // namespace dpnn::detail

@@ -9,4 +9,9 @@ bool has_avx2() {
   return answer;
 }
 
+bool has_avx512() {
+  static const bool answer = at::get_cpu_capability() == "AVX512";
+  return answer;
+}
+
 }  // namespace dpnn::cpu

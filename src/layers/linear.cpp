@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "gradients/store.h"
+#include "gradients/factors.h"
 #include "kernels/apply.h"
 #include "kernels/bulk_write.h"
 #include "layers/tensors.h"
@@ -49,6 +49,10 @@ void write_outer_products(at::Tensor& rows, const at::Tensor& grad, const at::Te
 /// Stores the weight's per-sample gradients and returns their sum. Arguments are by_sample().
 at::Tensor weight_backward(const at::Tensor& weight, const at::Tensor& grad,
                            const at::Tensor& input) {
+  if (auto* const factors = detail::collector_of(weight)) {
+    factors->add_cheapest({.left = grad, .right = input});
+    return {};
+  }
   const std::int64_t positions = grad.size(1);
   const bool sum_rows = positions >= kPositionsToSumRows && !at::GradMode::is_enabled();
   at::Tensor total;
@@ -70,6 +74,9 @@ at::Tensor weight_backward(const at::Tensor& weight, const at::Tensor& grad,
 
 /// Stores the bias's per-sample gradients and returns their sum. `grad` is by_sample().
 at::Tensor bias_backward(const at::Tensor& bias, const at::Tensor& grad) {
+  if (detail::collector_of(bias) != nullptr) {
+    return detail::keep_and_sum(bias, grad.sum(1));
+  }
   at::Tensor total;
   const bool sum_rows = !at::GradMode::is_enabled();
   detail::write_grad_sample(bias, grad.size(0), [&](at::Tensor& rows, WriteMode mode) {
@@ -93,9 +100,11 @@ struct LinearFunction : torch::autograd::Function<LinearFunction> {
     // These only name the stores, so an in-place update of their values is no error.
     context->saved_data["weight"] = weight;
     context->saved_data["bias"] = bias;
+    const auto weight_values = detail::values_of(weight);
+    const auto bias_values = detail::values_of(bias.value_or(at::Tensor()));
     // Autograd forbids in-place operators on a view that a custom function returns.
     const at::AutoDispatchBelowADInplaceOrView untracked_views;
-    return torch::nn::functional::linear(input, weight, bias.value_or(at::Tensor()));
+    return torch::nn::functional::linear(input, weight_values, bias_values);
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grad_outputs) {

@@ -137,13 +137,13 @@ Gradients general_backward(const Call& call, const Saved& saved, const at::Tenso
   return result;
 }
 
-/// Stores a parameter's rows and returns their sum.
+/// detail::keep_and_sum(), but quicker for a small layer.
 at::Tensor keep_and_sum(const at::Tensor& parameter, const at::Tensor& rows) {
-  detail::keep_grad_sample(parameter, rows.requires_grad() ? rows.detach() : rows);
   if (rows.requires_grad() || !kernels_apply(Work::kLoops, rows) || !rows.is_contiguous() ||
-      rows.numel() > kElementsPerThread) {
-    return rows.sum(0);
+      rows.numel() > kElementsPerThread || detail::collector_of(parameter) != nullptr) {
+    return detail::keep_and_sum(parameter, rows);
   }
+  detail::keep_grad_sample(parameter, rows);
   // Setting up LibTorch's reduction takes longer than adding so few rows.
   auto total = empty_floats(rows.sizes().slice(1));
   sum_rows(rows.const_data_ptr<float>(), rows.size(0), total.numel(), total.data_ptr<float>());

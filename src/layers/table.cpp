@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "gradients/store.h"
+#include "gradients/factors.h"
 #include "kernels/table_rows.h"
 
 namespace dpnn::detail {
@@ -74,6 +74,10 @@ at::Tensor table_backward(const Table& table, std::int64_t batch, Lookups lookup
   }
   if (table.padding_id != kNoPadding) {
     lookups.values.masked_fill_(lookups.ids.eq(table.padding_id).unsqueeze(1), 0);
+  }
+  if (Factors* const factors = table.keep_grad_samples ? collector_of(table.weight) : nullptr) {
+    factors->add(batch, std::move(lookups));
+    return {};
   }
   auto total = sum_lookups(table, lookups);
   if (table.keep_grad_samples) {

@@ -31,9 +31,26 @@ dpnn_add_tests(layers
   attention_test.cpp
   conv/conv_test.cpp
   conv/kernels_test.cpp
+  custom_layer_test.cpp
   embedding_test.cpp
   linear_test.cpp
   normalization_test.cpp
   recurrent/behaviour_test.cpp
   recurrent/property_test.cpp)
-dpnn_add_tests(privacy dp_sgd_test.cpp)
+dpnn_add_tests(privacy
+  accounting_test.cpp
+  check_test.cpp
+  engine_test.cpp
+  property_test.cpp
+  randomness_test.cpp)
+target_compile_definitions(dpnn_privacy_test PRIVATE
+  PEER_EPSILONS="${CMAKE_CURRENT_SOURCE_DIR}/privacy/peer_epsilons.txt")
+
+add_executable(private_training "${PROJECT_SOURCE_DIR}/examples/private_training/train.cpp")
+perfgate_project_target(private_training)
+target_link_libraries(private_training PRIVATE dpnn::dpnn)
+target_compile_options(private_training PRIVATE -O0)
+add_test(NAME DpnnExample.LearnsWithinItsEpsilon COMMAND private_training)
+set_tests_properties(DpnnExample.LearnsWithinItsEpsilon PROPERTIES
+  LABELS test ENVIRONMENT OMP_WAIT_POLICY=passive
+  PASS_REGULAR_EXPRESSION "epsilon (2[.]9.|3[.]00), test accuracy [89][0-9][.].%")

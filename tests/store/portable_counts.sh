@@ -9,5 +9,5 @@ trap 'rm -rf "$scratch"' EXIT
 unset "${!PERFGATE_@}"
 cp -r "$(dirname "$0")"/../../baselines/cpu-* "$scratch"
 ATEN_CPU_CAPABILITY=default ONEDNN_MAX_CPU_ISA=SSE41 "$perfgate" check "$binary" --device cpu \
-  --filter '*TrainStep/gsm_*:*TrainStep/conv:*TrainStep/lstm:DpSgd.*' \
+  --filter '*TrainStep/gsm_*:*TrainStep/conv:*TrainStep/lstm' \
   --baselines "$scratch" --lock-dir "$scratch"

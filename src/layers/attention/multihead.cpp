@@ -1,4 +1,5 @@
 #include <dpnn/attention.h>
+#include <dpnn/custom_layer.h>
 
 #include <array>
 #include <limits>
@@ -119,7 +120,7 @@ std::tuple<at::Tensor, at::Tensor> MultiheadAttentionImpl::forward(
     }
   };
   const auto for_samples = [&](const at::Tensor& bias) {
-    return wants_grad_samples(bias) ? attention::repeat_for_samples(bias, queries.size(0)) : bias;
+    return wants_grad_samples(bias) ? per_sample(bias, queries.size(0)).squeeze(1) : bias;
   };
   if (bias_k.defined() || bias_v.defined()) {
     add_source(for_samples(bias_k), for_samples(bias_v));

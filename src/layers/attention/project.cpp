@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "gradients/store.h"
+#include "gradients/factors.h"
 #include "kernels/apply.h"
 #include "kernels/floats.h"
 #include "kernels/parallel.h"
@@ -121,8 +121,14 @@ at::Tensor weight_backward(const at::Tensor& weight, at::TensorList grads, at::T
   for (const auto& input : saved) {
     inputs.push_back(with_dtype_of(weight, input));
   }
-  const bool sum_rows = !at::GradMode::is_enabled() && grads[0].size(1) >= kLongSample;
   const std::int64_t outputs = grads[0].size(2);
+  if (auto* const factors = detail::collector_of(weight)) {
+    for (std::size_t part = 0; part < inputs.size(); ++part) {
+      factors->add_cheapest({grads[part], inputs[part], static_cast<std::int64_t>(part) * outputs});
+    }
+    return {};
+  }
+  const bool sum_rows = !at::GradMode::is_enabled() && grads[0].size(1) >= kLongSample;
   at::Tensor total;
   detail::write_grad_sample(weight, grads[0].size(0), [&](at::Tensor& rows, WriteMode mode) {
     for (std::size_t part = 0; part < inputs.size(); ++part) {
@@ -148,9 +154,7 @@ at::Tensor bias_backward(const at::Tensor& bias, at::TensorList grads) {
   for (const auto& grad : grads) {
     parts.push_back(grad.sum(1));
   }
-  const auto rows = at::cat(parts, 1);
-  detail::keep_grad_sample(bias, rows.detach());
-  return rows.sum(0);
+  return detail::keep_and_sum(bias, at::cat(parts, 1));
 }
 
 /// What one of `parts` inputs takes of a list of tensors, or of one that stacks them.
@@ -192,9 +196,14 @@ struct ProjectFunction : torch::autograd::Function<ProjectFunction> {
     // These only name the stores, so an in-place update of their values is no error.
     context->saved_data["weights"] = weights;
     context->saved_data["bias"] = bias;
+    variable_list weight_values;
+    for (const at::Tensor& weight : weights) {
+      weight_values.push_back(detail::values_of(weight));
+    }
+    const auto bias_values = detail::values_of(bias.value_or(at::Tensor()));
     // Autograd forbids in-place operators on a view that a custom function returns.
     const at::AutoDispatchBelowADInplaceOrView untracked_views;
-    return project_each(inputs, weights, bias.value_or(at::Tensor()), time_major, fast_linear);
+    return project_each(inputs, weight_values, bias_values, time_major, fast_linear);
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& output_grads) {
@@ -230,21 +239,6 @@ struct ProjectFunction : torch::autograd::Function<ProjectFunction> {
   }
 };
 
-struct RepeatFunction : torch::autograd::Function<RepeatFunction> {
-  static at::Tensor forward(AutogradContext* context, const at::Tensor& parameter,
-                            std::int64_t batch) {
-    context->saved_data["parameter"] = parameter;
-    return parameter.repeat({batch, 1, 1});
-  }
-
-  static variable_list backward(AutogradContext* context, const variable_list& output_grads) {
-    const auto rows = output_grads[0].unsqueeze(1);
-    detail::keep_grad_sample(context->saved_data["parameter"].toTensor(),
-                             rows.detach().clone(at::MemoryFormat::Contiguous));
-    return {rows.sum(0), at::Tensor()};
-  }
-};
-
 }  // namespace
 
 std::vector<at::Tensor> project(at::TensorList inputs, const Projection& projection) {
@@ -254,10 +248,6 @@ std::vector<at::Tensor> project(at::TensorList inputs, const Projection& project
   }
   return ProjectFunction::apply(inputs, weights, detail::if_defined(projection.bias),
                                 projection.time_major);
-}
-
-at::Tensor repeat_for_samples(const at::Tensor& parameter, std::int64_t batch) {
-  return RepeatFunction::apply(parameter, batch);
 }
 
 }  // namespace dpnn::attention

@@ -23,7 +23,4 @@ struct Projection {
 /// output features.
 std::vector<at::Tensor> project(at::TensorList inputs, const Projection& projection);
 
-/// A [1, 1, features] parameter as [batch, 1, features], with per-sample gradients.
-at::Tensor repeat_for_samples(const at::Tensor& parameter, std::int64_t batch);
-
 }  // namespace dpnn::attention

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "gradients/store.h"
+#include "gradients/factors.h"
 #include "kernels/apply.h"
 #include "layers/conv/direct.h"
 #include "layers/conv/general.h"
@@ -53,9 +53,16 @@ void fastest_weight_rows(const Settings& settings, const at::Tensor& grad, const
 /// Stores the weight's per-sample gradients and returns their sum.
 at::Tensor weight_backward(const Settings& settings, const at::Tensor& grad,
                            const at::Tensor& input, const at::Tensor& weight) {
-  const bool sum_rows = !at::GradMode::is_enabled();
+  detail::Factors* const factors = detail::collector_of(weight);
+  if (factors != nullptr && settings.groups == 1 && grad.numel() > 0 &&
+      detail::factors_pay(grad[0][0].numel(), weight.size(0), weight.numel() / weight.size(0),
+                          (grad.numel() + input.numel()) / grad.size(0))) {
+    factors->add(conv::general::patch_factors(settings, grad, input, weight));
+    return {};
+  }
+  const bool sum_rows = factors == nullptr && !at::GradMode::is_enabled();
   at::Tensor total;
-  detail::write_grad_sample(weight, grad.size(0), [&](at::Tensor& rows, WriteMode mode) {
+  const auto write = [&](at::Tensor& rows, WriteMode mode) {
     const auto own_rows = mode == WriteMode::kAdd ? at::empty_like(rows) : rows;
     fastest_weight_rows(settings, grad, input, own_rows);
     if (mode == WriteMode::kAdd) {
@@ -64,15 +71,13 @@ at::Tensor weight_backward(const Settings& settings, const at::Tensor& grad,
     if (sum_rows) {
       total = own_rows.sum(0);
     }
-  });
+  };
+  if (factors != nullptr) {
+    factors->write_rows(grad.size(0), write);
+    return {};
+  }
+  detail::write_grad_sample(weight, grad.size(0), write);
   return total.defined() ? total : conv::general::weight_grad(settings, grad, input, weight);
-}
-
-/// Stores the bias's per-sample gradients and returns their sum.
-at::Tensor bias_backward(const at::Tensor& grad, const at::Tensor& bias) {
-  const auto rows = grad.flatten(2).sum(2);
-  detail::keep_grad_sample(bias, rows);
-  return rows.sum(0);
 }
 
 struct ConvFunction : torch::autograd::Function<ConvFunction> {
@@ -89,9 +94,8 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
     data["padding"] = settings.padding;
     data["dilation"] = settings.dilation;
     data["groups"] = settings.groups;
-    // Autocast would cache its copy of a parameter, made here with no graph, for later operators.
-    const auto weight_values = weight.detach();
-    const auto bias_values = bias ? bias->detach() : at::Tensor();
+    const auto weight_values = detail::values_of(weight);
+    const auto bias_values = detail::values_of(bias.value_or(at::Tensor()));
     // Autograd forbids in-place operators on a view that a custom function returns.
     const at::AutoDispatchBelowADInplaceOrView untracked_views;
     return fastest_output(settings, input, weight_values, bias_values);
@@ -111,7 +115,7 @@ struct ConvFunction : torch::autograd::Function<ConvFunction> {
       grads[1] = weight_backward(settings, grad, input, weight);
     }
     if (data["bias"].isTensor() && context->needs_input_grad(2)) {
-      grads[2] = bias_backward(grad, data["bias"].toTensor());
+      grads[2] = detail::keep_and_sum(data["bias"].toTensor(), grad.flatten(2).sum(2));
     }
     if (context->needs_input_grad(0)) {
       grads[0] = fastest_input_grad(settings, grad, input, saved[1]);

@@ -1,6 +1,7 @@
 #include "layers/conv/general.h"
 
 #include <ATen/ops/complex.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv1d.h>
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/conv3d.h>
@@ -89,6 +90,30 @@ void weight_rows(const Settings& settings, const at::Tensor& grad, const at::Ten
     const auto part = fold(rows);
     part.copy_(weight_grad(folded, fold(grad).unsqueeze(0), fold(input).unsqueeze(0), part));
   }
+}
+
+// With the channels last, a patch is a few long runs of memory, which are quick to copy.
+detail::Outer patch_factors(const Settings& settings, const at::Tensor& grad,
+                            const at::Tensor& input, const at::Tensor& weight) {
+  const std::int64_t axes = std::ssize(settings.stride);
+  std::vector<std::int64_t> padding{0, 0};
+  for (std::int64_t axis = axes - 1; axis >= 0; --axis) {
+    padding.insert(padding.end(), 2, settings.padding[axis]);
+  }
+  const at::Tensor padded = at::constant_pad_nd(input.movedim(1, -1), padding).contiguous();
+  at::DimVector sizes(2 * axes + 2, input.size(0));
+  at::DimVector strides(sizes.size(), padded.stride(0));
+  for (std::int64_t axis = 0; axis < axes; ++axis) {
+    sizes[1 + axis] = grad.size(2 + axis);
+    strides[1 + axis] = padded.stride(1 + axis) * settings.stride[axis];
+    sizes[1 + axes + axis] = weight.size(2 + axis);
+    strides[1 + axes + axis] = padded.stride(1 + axis) * settings.dilation[axis];
+  }
+  sizes.back() = input.size(1);
+  strides.back() = 1;
+  return {.left = grad.flatten(2).mT().contiguous(),
+          .right = padded.as_strided(sizes, strides),
+          .taps = weight.numel() / (weight.size(0) * weight.size(1))};
 }
 
 }  // namespace dpnn::conv::general

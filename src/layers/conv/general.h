@@ -4,6 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "gradients/outer.h"
 #include "layers/conv/settings.h"
 
 namespace dpnn::conv::general {
@@ -23,5 +24,9 @@ at::Tensor weight_grad(const Settings& settings, const at::Tensor& grad, const a
 /// Overwrites the contiguous `rows` with each sample's weight gradient.
 void weight_rows(const Settings& settings, const at::Tensor& grad, const at::Tensor& input,
                  const at::Tensor& rows);
+
+/// The same gradients as outer products with the input's patches. There must be one group.
+detail::Outer patch_factors(const Settings& settings, const at::Tensor& grad,
+                            const at::Tensor& input, const at::Tensor& weight);
 
 }  // namespace dpnn::conv::general

@@ -204,7 +204,8 @@ Gradients lstm_backward(const Plan& plan, const Tensor& weight, const Tensor& pr
   return found;
 }
 
-/// The schedule's rows as [length, batch, features] in the caller's order, padded with zeros.
+}  // namespace
+
 Tensor as_grid(const Schedule& schedule, const Tensor& rows) {
   const std::array sizes{schedule.length(), schedule.batch(), rows.size(1)};
   if (schedule.is_grid()) {
@@ -220,8 +221,6 @@ Tensor as_grid(const Schedule& schedule, const Tensor& rows) {
   grid.flatten(0, 1).index_copy_(0, at::tensor(slots, at::kLong).to(rows.device()), rows);
   return grid;
 }
-
-}  // namespace
 
 Results forward(const Plan& plan, const Operands& in, Trace* trace) {
   const bool joins_biases = plan.cell != Cell::kGru && in[kBiasIh].defined();

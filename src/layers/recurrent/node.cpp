@@ -5,7 +5,7 @@
 #include <iterator>
 #include <utility>
 
-#include "gradients/store.h"
+#include "gradients/factors.h"
 #include "layers/recurrent/sweep.h"
 #include "layers/tensors.h"
 
@@ -68,6 +68,19 @@ Tensor weight_backward(const Call& call, Operand which, Tensor grad, Tensor valu
     values = with_dtype_of(weight, values);
     const bool is_fused = call.is_fused && weight.scalar_type() == at::kFloat;
     const auto write = is_fused ? fused::write_rows : general::write_rows;
+    if (auto* const factors = detail::collector_of(weight)) {
+      const std::int64_t length = schedule.length();
+      if (detail::factors_pay(length, grad.size(1), values.size(1),
+                              length * (grad.size(1) + values.size(1)))) {
+        factors->add({.left = general::as_grid(schedule, grad).transpose(0, 1),
+                      .right = general::as_grid(schedule, values).transpose(0, 1)});
+      } else {
+        factors->write_rows(schedule.batch(), [&](Tensor& rows, WriteMode mode) {
+          write(schedule, grad, values, rows, mode, /*sums=*/false);
+        });
+      }
+      return {};
+    }
     const bool is_long = schedule.rows() >= kStepsToSumRows * schedule.batch();
     detail::write_grad_sample(weight, schedule.batch(), [&](Tensor& rows, WriteMode mode) {
       total = write(schedule, grad, values, rows, mode, is_long && mode == WriteMode::kOverwrite);
@@ -91,10 +104,7 @@ void bias_backward(const Call& call, const Gradients& found, const Needs& needs,
       rows =
           general::sum_steps(call.plan.schedule, bias.defined() ? with_dtype_of(bias, grad) : grad);
     }
-    if (bias.defined()) {
-      detail::keep_grad_sample(bias, rows);
-    }
-    out[which] = rows.sum(0);
+    out[which] = bias.defined() ? detail::keep_and_sum(bias, rows) : rows.sum(0);
   }
 }
 

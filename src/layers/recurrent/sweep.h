@@ -66,6 +66,9 @@ Results forward(const Plan& plan, const Operands& in, Trace* trace);
 Gradients backward(const Plan& plan, const Operands& in, const Trace& trace, const Results& grads,
                    bool wants_input_grad);
 
+/// The schedule's rows as [length, batch, features] in the caller's order, padded with zeros.
+at::Tensor as_grid(const Schedule& schedule, const at::Tensor& rows);
+
 /// Each sample's sum of `grad` over its steps, in the caller's order.
 at::Tensor sum_steps(const Schedule& schedule, const at::Tensor& grad);
 

@@ -2,6 +2,7 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/optim/sgd.h>
 
+#include "autocast.h"
 #include "oracle.h"
 
 namespace dpnn::test {
@@ -132,6 +133,22 @@ TEST_P(DpnnGradSample, RefusesAParameterAlsoUsedOutsideDpnn) {
   EXPECT_TRUE(is_refused(layer->bias, "outside dpnn"));
   layer(randn({3, 4}).mm(layer->weight)).backward(randn({3, 4}));
   EXPECT_TRUE(is_refused(layer->weight, "outside dpnn"));
+}
+
+TEST_P(DpnnGradSample, RefusesAnOutsideUseByTheLastOperatorOrUnderAutocast) {
+  auto layer = make_layer();
+  layer(randn({3, 4})).sum(0).dot(layer->bias).backward();
+  EXPECT_TRUE(is_refused(layer->bias, "outside dpnn"));
+  torch::autograd::backward({layer(randn({3, 4})), layer->bias}, {randn({3, 4}), randn({4})});
+  EXPECT_TRUE(is_refused(layer->bias, "outside dpnn"));
+
+  layer->zero_grad();
+  const auto twice = [&](const Tensor& input) {
+    return at::linear(layer(input), layer->weight, layer->bias);
+  };
+  loss_of(under_autocast(twice, randn({3, 4}))).backward();
+  EXPECT_TRUE(is_refused(layer->weight, "outside dpnn"));
+  EXPECT_TRUE(is_refused(layer->bias, "outside dpnn"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, DpnnGradSample, testing::ValuesIn(kDevices), device_name);

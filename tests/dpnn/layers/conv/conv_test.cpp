@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "../autocast.h"
+#include "autocast.h"
 #include "oracle.h"
 
 namespace dpnn::test {
