@@ -12,6 +12,7 @@ int main() {
   constexpr std::int64_t kSamples = 10'000;
   constexpr std::int64_t kSteps = 300;
   constexpr double kBatch = 200;
+  constexpr double kMaxNorm = 1;
   constexpr double kEpsilon = 3;
   constexpr double kDelta = 1e-5;
 
@@ -28,7 +29,7 @@ int main() {
   const double noise = dpnn::noise_multiplier_for(kEpsilon, kDelta, kBatch / kSamples, kSteps);
   dpnn::PrivacyEngine engine(
       model->named_parameters(),
-      dpnn::PrivacyEngineOptions(/*max_norm=*/1.0, noise, kBatch).dataset_size(kSamples));
+      dpnn::PrivacyEngineOptions(kMaxNorm, noise, kBatch).dataset_size(kSamples));
   const auto losses = [&](const torch::Tensor& x, const torch::Tensor& y) {
     return functional::cross_entropy(model->forward(x), y,
                                      functional::CrossEntropyFuncOptions().reduction(torch::kNone));

@@ -14,9 +14,8 @@ def between(low: float, high: float) -> float:
     return float(f"{math.exp(dice.uniform(math.log(low), math.log(high))):.3g}")
 
 
-print(
-    f"# sample rate, noise multiplier, steps, delta, epsilon by dp-accounting {version('dp-accounting')}"
-)
+peer = version("dp-accounting")
+print(f"# sample rate, noise multiplier, steps, delta, epsilon by dp-accounting {peer}")
 for _ in range(50):
     rate, noise, delta = between(3e-4, 0.3), between(0.5, 6), between(1e-9, 1e-4)
     steps = round(between(1, min(1e5, 200 / rate)))
