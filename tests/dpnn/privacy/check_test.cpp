@@ -119,7 +119,7 @@ TEST_P(DpnnEngineCheck, ChecksOnceAndAgainWhenTheOperatorsChange) {
 }
 
 TEST_P(DpnnEngineCheck, AcceptsSoundModels) {
-  std::mt19937 own_random(1);
+  Dice own_random(1);
   const auto trimmed = [](const Tensor& in) {
     return in.slice(1, 0, 1 + in.select(2, 0).gt(0).sum(1).max().item<std::int64_t>());
   };
@@ -131,7 +131,9 @@ TEST_P(DpnnEngineCheck, AcceptsSoundModels) {
       [&](const Tensor& in) {
         return each(at::dropout(layer(trimmed(in)), 0.5, true).slice(1, 0, 1));
       },
-      [&](const Tensor& in) { return each(layer(in) * static_cast<double>(own_random() % 100)); },
+      [&](const Tensor& in) {
+        return each(layer(in) * static_cast<double>(own_random.between(0, 99)));
+      },
       [&](const Tensor& in) { return each(under_autocast(layer, in)); },
       [&](const Tensor& in) { return each(layer(layer(in.mul_(2)))).unsqueeze(1); }};
   for (std::size_t index = 0; index < models.size(); ++index) {

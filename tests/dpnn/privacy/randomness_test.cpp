@@ -38,10 +38,11 @@ TEST_P(DpnnNoise, IsNormalUnrelatedAndOnAGridThatNoDataMoves) {
 INSTANTIATE_TEST_SUITE_P(, DpnnNoise, testing::ValuesIn(kDevices), device_name);
 
 TEST(DpnnNormals, AreTheTransformOfTheirBits) {
-  std::mt19937 random(1);
+  Dice dice(1);
   constexpr std::size_t kPairs = 5003;
   std::vector<std::uint32_t> words(2 * kPairs);
-  std::ranges::generate(words, [&] { return static_cast<std::uint32_t>(random()) | 1U << 24; });
+  std::ranges::generate(words,
+                        [&] { return static_cast<std::uint32_t>(dice.between(1 << 24, ~0U)); });
   words[0] = ~0U;
   std::vector<float> values(words.size());
   cpu::standard_normals(words, values, {});
