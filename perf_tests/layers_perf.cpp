@@ -44,7 +44,7 @@ TEST(Embedding, SparseTrainStep) {
 
 TEST(PrivateStep, Mlp) { gate_private_step("mlp", 1.5); }
 
-TEST(PrivateStep, Cnn) { gate_private_step("cnn", 1.5); }
+TEST(PrivateStep, Cnn) { gate_private_step("cnn", 1.4); }
 
 }  // namespace
 }  // namespace layers

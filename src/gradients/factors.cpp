@@ -44,12 +44,6 @@ bool Factors::fits(std::int64_t batch) {
   return batch == batch_ && parameter_.numel() > 0;
 }
 
-at::DimVector Factors::row_sizes(std::int64_t batch) const {
-  at::DimVector sizes{batch};
-  sizes.append(parameter_.sizes().begin(), parameter_.sizes().end());
-  return sizes;
-}
-
 void Factors::add(Outer outer) {
   if (fits(outer.left.size(0)) && outer.positions() > 0) {
     outer.left = outer.left.to(working_type(parameter_));
@@ -71,7 +65,7 @@ void Factors::add_cheapest(const Outer& outer) {
 
 void Factors::add_to_own_rows(const Outer& outer) {
   if (!rows_.defined()) {
-    rows_ = bulk_zeros(row_sizes(batch_), parameter_.options());
+    rows_ = bulk_zeros(row_sizes(batch_, parameter_), parameter_.options());
   }
   add_as_rows(rows_, outer);
 }
@@ -93,7 +87,7 @@ void Factors::write_rows(std::int64_t batch, RowWriter write) {
   if (fits(batch)) {
     const WriteMode mode = rows_.defined() ? WriteMode::kAdd : WriteMode::kOverwrite;
     if (mode == WriteMode::kOverwrite) {
-      rows_ = at::empty(row_sizes(batch_), parameter_.options());
+      rows_ = at::empty(row_sizes(batch_, parameter_), parameter_.options());
     }
     write(rows_, mode);
   }
@@ -141,7 +135,7 @@ void Factors::settle() {
       add_to_rows(rows_.flatten(0, 1), flat_rows(use, parameter_.size(0)), use.values);
     }
   } else if (!lookups_.empty()) {
-    const at::Tensor sparse = to_sparse_rows(lookups_, row_sizes(batch_));
+    const at::Tensor sparse = to_sparse_rows(lookups_, row_sizes(batch_, parameter_));
     lookups_ = {{sparse.indices()[0], sparse.indices()[1], sparse.values()}};
   }
 }
@@ -170,7 +164,8 @@ at::Tensor Factors::row(std::int64_t sample) const {
   if (rows_.defined()) {
     return rows_[sample].to(at::kDouble);
   }
-  const at::Tensor rows = bulk_zeros(row_sizes(1), parameter_.options().dtype(at::kDouble));
+  const at::Tensor rows =
+      bulk_zeros(row_sizes(1, parameter_), parameter_.options().dtype(at::kDouble));
   for (const Outer& outer : outers_) {
     add_as_rows(rows, outer, sample);
   }

@@ -54,7 +54,6 @@ class Factors {
   void add_to_own_rows(const Outer& outer);
   /// False if two uses overlap in part, or order their columns differently.
   bool join_outers();
-  [[nodiscard]] at::DimVector row_sizes(std::int64_t batch) const;
 
   at::Tensor parameter_;
   std::int64_t batch_;

@@ -12,6 +12,7 @@
 #include "kernels/apply.h"
 #include "kernels/norms.h"
 #include "kernels/parallel.h"
+#include "kernels/product.h"
 
 namespace dpnn::detail {
 namespace {
@@ -95,6 +96,31 @@ void add_product(const at::Tensor& block, const at::Tensor& product, std::int64_
   block.unflatten(-1, {-1, taps}).add_(product.unflatten(-1, {taps, -1}).mT());
 }
 
+/// The weighted sum as [width, height], from patches that are read where they lie.
+at::Tensor sum_by_kernel(const Outer& outer, const at::Tensor& weights) {
+  const std::int64_t height = outer.height();
+  const std::int64_t depth = outer.left.size(0) * outer.positions();
+  std::vector<std::int64_t> positions{0};
+  std::vector<std::int64_t> columns{0};
+  for (std::int64_t axis = 0; axis < outer.right.dim(); ++axis) {
+    cpu::add_axis(std::ssize(positions) < depth ? positions : columns, outer.right.size(axis),
+                  outer.right.stride(axis));
+  }
+  const at::Tensor left = outer.left.mul(weights.view({-1, 1, 1})).contiguous();
+  at::Tensor sum = left.new_empty({outer.width(), height});
+  const auto add_rows = [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t first = 0; first < depth; first += cpu::rows_in_a_pass()) {
+      cpu::multiply(
+          cpu::Gathered{outer.right.const_data_ptr<float>(), &columns[begin], &positions[first],
+                        end - begin, std::min(cpu::rows_in_a_pass(), depth - first)},
+          cpu::InPlace{left.const_data_ptr<float>() + first * height, height, height},
+          cpu::output_to(sum.data_ptr<float>() + begin * height, height, first > 0));
+    }
+  };
+  cpu::parallel_for(outer.width(), cpu::product_grain(depth * height), add_rows);
+  return sum;
+}
+
 }  // namespace
 
 at::Tensor Outer::rights(std::int64_t first, std::int64_t count) const {
@@ -176,6 +202,11 @@ void add_as_rows(const at::Tensor& rows, const Outer& outer, std::int64_t first)
 
 void add_weighted(const at::Tensor& total, const Outer& outer, const at::Tensor& weights) {
   const at::Tensor block = block_of(total, outer, 0);
+  if (outer.taps > 1 && outer.height() % cpu::kLanes == 0 &&
+      cpu::kernels_apply(cpu::Work::kProducts, {outer.left, outer.right})) {
+    add_product(block, sum_by_kernel(outer, weights).t(), outer.taps);
+    return;
+  }
   const at::Tensor sum = outer.taps == 1 ? block : block.new_zeros(block.sizes());
   for_chunks(outer, [&](std::int64_t first, std::int64_t count) {
     at::Tensor left = outer.left.narrow(0, first, count);

@@ -58,7 +58,7 @@ class Store final : public autograd::PostAccumulateGradHook {
     } else if (own_rows.defined()) {
       state_.rows = own_rows;
     } else {
-      state_.rows = at::empty(row_sizes(parameter), parameter.options());
+      state_.rows = at::empty(detail::row_sizes(state_.batch, parameter), parameter.options());
       write_rows(state_.rows, WriteMode::kOverwrite);
     }
   }
@@ -89,7 +89,7 @@ class Store final : public autograd::PostAccumulateGradHook {
     if (form == Form::kDense) {
       return dense_rows(parameter);
     }
-    return detail::to_sparse_rows(state_.lookups, row_sizes(parameter));
+    return detail::to_sparse_rows(state_.lookups, detail::row_sizes(state_.batch, parameter));
   }
 
   void release() {
@@ -142,15 +142,10 @@ class Store final : public autograd::PostAccumulateGradHook {
     return true;
   }
 
-  [[nodiscard]] at::DimVector row_sizes(const at::Tensor& parameter) const {
-    at::DimVector sizes{state_.batch};
-    sizes.append(parameter.sizes().begin(), parameter.sizes().end());
-    return sizes;
-  }
-
   const at::Tensor& dense_rows(const at::Tensor& parameter) {
     if (!state_.rows.defined()) {
-      state_.rows = detail::bulk_zeros(row_sizes(parameter), parameter.options());
+      state_.rows =
+          detail::bulk_zeros(detail::row_sizes(state_.batch, parameter), parameter.options());
     }
     if (!std::exchange(state_.rows_hold_lookups, true)) {
       for (const detail::Lookups& use : state_.lookups) {
@@ -222,6 +217,12 @@ detail::Factors* detail::collector_of(const at::Tensor& parameter) {
 
 void detail::set_collector(const at::Tensor& parameter, Factors* factors) {
   find_or_attach_store(parameter).collector = factors;
+}
+
+at::DimVector detail::row_sizes(std::int64_t batch, const at::Tensor& parameter) {
+  at::DimVector sizes{batch};
+  sizes.append(parameter.sizes().begin(), parameter.sizes().end());
+  return sizes;
 }
 
 at::Tensor detail::keep_and_sum(const at::Tensor& parameter, const at::Tensor& rows) {

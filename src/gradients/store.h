@@ -18,6 +18,8 @@ enum class WriteMode : std::uint8_t {
   kAdd,        ///< The rows hold the earlier uses.
 };
 
+at::DimVector row_sizes(std::int64_t batch, const at::Tensor& parameter);
+
 /// Puts one use's gradients into `rows`, a contiguous [batch, *parameter.sizes()] tensor.
 using RowWriter = c10::function_ref<void(at::Tensor& rows, WriteMode mode)>;
 

@@ -11,6 +11,10 @@ namespace dpnn::cpu {
 
 using Vec = float __attribute__((vector_size(32)));
 inline constexpr std::int64_t kLanes = 8;
+/// For try_with_avx512().
+using WideVec = float __attribute__((vector_size(64)));
+template <class V>
+inline constexpr int kLanesOf = sizeof(V) / sizeof(float);
 
 constexpr std::int64_t ceil_div(std::int64_t count, std::int64_t size) {
   return (count + size - 1) / size;
@@ -25,13 +29,17 @@ void unrolled(const Body& body) {
   }(std::make_integer_sequence<int, Count>());
 }
 
-inline Vec load(const float* data) {
-  Vec vec;
+template <class V = Vec>
+V load(const float* data) {
+  V vec;
   std::memcpy(&vec, data, sizeof vec);
   return vec;
 }
 
-inline void store(float* data, Vec vec) { std::memcpy(data, &vec, sizeof vec); }
+template <class V>
+void store(float* data, V vec) {
+  std::memcpy(data, &vec, sizeof vec);
+}
 
 inline float sum_lanes(Vec vec) {
   using Half = float __attribute__((vector_size(16)));

@@ -11,14 +11,9 @@
 namespace dpnn::cpu {
 namespace {
 
-using WideVec = float __attribute__((vector_size(64)));
-
 constexpr int kTileRows = 4;
 /// So many columns of every row stay in the second-level cache.
 constexpr std::int64_t kBlockColumns = 1024;
-
-template <class V>
-constexpr int kLanesOf = sizeof(V) / sizeof(float);
 
 /// The sums of neighbouring lanes of the one, and then of the other.
 template <class V>

@@ -34,8 +34,9 @@ struct Panel {
 
 /// `start` is read only if `Adds`. The last vector ends with the row and may overlap the one
 /// before, so all are read before any is written.
-template <bool Adds, int Vectors>
-void write_row(const Vec (&sums)[Vectors], const float* start, float* to, int64_t columns) {
+template <bool Adds, int Vectors, class V>
+void write_row(const V (&sums)[Vectors], const float* start, float* to, int64_t columns) {
+  constexpr int64_t kCount = kLanesOf<V>;
   if (Vectors == 1 && columns < kLanes) {
     unrolled<kLanes - 1>([&](int lane) {
       if (lane < columns) {
@@ -44,24 +45,24 @@ void write_row(const Vec (&sums)[Vectors], const float* start, float* to, int64_
     });
     return;
   }
-  const auto place = [&](int at) { return at + 1 < Vectors ? at * kLanes : columns - kLanes; };
-  Vec values[Vectors];
+  const auto place = [&](int at) { return at + 1 < Vectors ? at * kCount : columns - kCount; };
+  V values[Vectors];
   unrolled<Vectors>(
-      [&](int at) { values[at] = Adds ? load(start + place(at)) + sums[at] : sums[at]; });
+      [&](int at) { values[at] = Adds ? load<V>(start + place(at)) + sums[at] : sums[at]; });
   unrolled<Vectors>([&](int at) { store(to + place(at), values[at]); });
 }
 
 /// The micro-kernel.
-template <int Rows, int Vectors, class Left>
+template <int Rows, int Vectors, class V, class Left>
 void multiply_tile(const Left& left, int64_t first_row, const Panel& panel) {
   std::array<const float*, Rows> rows{};
   unrolled<Rows>([&](int row) { rows[row] = left.data + row_offset(left, first_row + row); });
-  Vec sums[Rows][Vectors] = {};
+  V sums[Rows][Vectors] = {};
   const float* right = panel.right.data;
   for (int64_t step = 0; step < left.columns; ++step, right += panel.right.row_stride) {
     const int64_t offset = column_offset(left, step);
-    Vec factors[Vectors];
-    unrolled<Vectors>([&](int at) { factors[at] = load(right + at * kLanes); });
+    V factors[Vectors];
+    unrolled<Vectors>([&](int at) { factors[at] = load<V>(right + at * kLanesOf<V>); });
     unrolled<Rows>([&](int row) {
       const float factor = rows[row][offset];
       unrolled<Vectors>([&](int at) { sums[row][at] += factor * factors[at]; });
@@ -85,7 +86,7 @@ void multiply_tile(const Left& left, int64_t first_row, const Panel& panel) {
 }
 
 /// Calls `before_tile(first_row, rows)` ahead of each tile.
-template <int Vectors, class Left, class BeforeTile>
+template <int Vectors, class V = Vec, class Left, class BeforeTile>
 void multiply_panel(Left left, Panel panel, const BeforeTile& before_tile) {
   constexpr int kRows = std::min(kMostTileRows, kTileSums / Vectors);
   for (int64_t row = 0; row < left.rows;) {
@@ -94,7 +95,7 @@ void multiply_panel(Left left, Panel panel, const BeforeTile& before_tile) {
     const int64_t count = rest <= kRows ? rest : std::min<int64_t>(kRows, (rest + 1) / 2);
     before_tile(row, count);
     [&]<int... Rows>(std::integer_sequence<int, Rows...>) {
-      ((count == Rows + 1 ? multiply_tile<Rows + 1, Vectors>(left, row, panel) : void()), ...);
+      ((count == Rows + 1 ? multiply_tile<Rows + 1, Vectors, V>(left, row, panel) : void()), ...);
     }(std::make_integer_sequence<int, kRows>());
     row += count;
   }
@@ -106,19 +107,29 @@ Output part_of(const Output& output, int64_t row, int64_t column) {
           output.start_stride};
 }
 
-/// These products are so small that blocks and prefetches would cost more than they save. A panel
-/// is one cache line wide, so that no line is fetched for two.
-template <class Left>
-void multiply_in_place(Left left, InPlace right, Output output) {
-  const auto nothing = [](int64_t /*row*/, int64_t /*count*/) {};
-  for (int64_t first = 0; first < right.columns; first += 2 * kLanes) {
-    const Dense<const float> from{right.data + first, right.row_stride};
-    if (right.columns - first > kLanes) {
-      multiply_panel<2>(left, {from, 2 * kLanes, part_of(output, 0, first)}, nothing);
-    } else {
-      multiply_panel<1>(left, {from, kLanes, part_of(output, 0, first)}, nothing);
-    }
+/// Takes panels of so many vectors, from the column `first` on, while there are whole ones. These
+/// products are so small that blocks would cost more than they save.
+template <int Vectors, class V, class Left>
+void multiply_panels(Left left, InPlace right, Output output, int64_t& first,
+                     const auto& before_tile) {
+  constexpr int64_t kWidth = Vectors * kLanesOf<V>;
+  for (; right.columns - first >= kWidth; first += kWidth) {
+    multiply_panel<Vectors, V>(
+        left, {{right.data + first, right.row_stride}, kWidth, part_of(output, 0, first)},
+        before_tile);
   }
+}
+
+/// A panel is whole cache lines wide, so that no line is fetched for two.
+template <class Left>
+void multiply_in_place(const Left& left, const InPlace& right, const Output& output,
+                       const auto& before_tile) {
+  int64_t first = 0;
+  try_with_avx512([&] { multiply_panels<2, WideVec>(left, right, output, first, before_tile); });
+  vectorized([&] {
+    multiply_panels<2, Vec>(left, right, output, first, before_tile);
+    multiply_panels<1, Vec>(left, right, output, first, before_tile);
+  });
 }
 
 template <int Vectors>
@@ -168,11 +179,24 @@ void multiply(const Matrix& left, const PackedMatrix& right, const Output& outpu
 }
 
 void multiply(const Matrix& left, const InPlace& right, const Output& output) {
-  vectorized([&] { multiply_in_place(left, right, output); });
+  multiply_in_place(left, right, output, [](int64_t /*row*/, int64_t /*count*/) {});
 }
 
-void multiply(const Gathered& left, const InPlace& right, const Output& output) {
-  vectorized([&] { multiply_in_place(left, right, output); });
+void multiply(const Gathered& left, const InPlace& right, const Output& output,
+              std::initializer_list<Upcoming> upcoming) {
+  Prefetcher prefetcher(upcoming, left.rows / kMostTileRows);
+  multiply_in_place(left, right, output,
+                    [&](int64_t /*row*/, int64_t /*count*/) { prefetcher.advance(); });
 }
+
+void add_axis(std::vector<int64_t>& offsets, int64_t count, int64_t stride) {
+  for (const int64_t offset : std::exchange(offsets, {})) {
+    for (int64_t index = 0; index < count; ++index) {
+      offsets.push_back(offset + index * stride);
+    }
+  }
+}
+
+int64_t columns_in_a_pass() { return 2 * (has_avx512() ? kLanesOf<WideVec> : kLanes); }
 
 }  // namespace dpnn::cpu

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <vector>
 
 #include "kernels/matrix.h"
 #include "kernels/packed_matrix.h"
@@ -22,6 +23,9 @@ struct Gathered {
   std::int64_t rows;
   std::int64_t columns;
 };
+
+/// Adds an innermost axis to a list of offsets, which starts as {0}.
+void add_axis(std::vector<std::int64_t>& offsets, std::int64_t count, std::int64_t stride);
 
 /// A right operand whose rows are contiguous. `columns` is a multiple of kLanes.
 struct InPlace {
@@ -50,7 +54,13 @@ inline Output output_to(float* data, std::int64_t row_stride, bool add) {
 void multiply(const Matrix& left, const PackedMatrix& right, const Output& output,
               std::initializer_list<Upcoming> upcoming = {});
 void multiply(const Matrix& left, const InPlace& right, const Output& output);
-void multiply(const Gathered& left, const InPlace& right, const Output& output);
+void multiply(const Gathered& left, const InPlace& right, const Output& output,
+              std::initializer_list<Upcoming> upcoming = {});
+
+/// The columns of an InPlace operand that one pass over the left one covers, and as many of their
+/// rows as stay in the first-level cache.
+std::int64_t columns_in_a_pass();
+inline std::int64_t rows_in_a_pass() { return 4096 / columns_in_a_pass(); }
 
 /// How many products of `size` multiply-adds repay waking a thread.
 inline std::int64_t product_grain(std::int64_t size) { return 1 + 250'000 / size; }

@@ -26,9 +26,7 @@ struct PerSampleFunction : torch::autograd::Function<PerSampleFunction> {
 
 at::Tensor detail::expand_to_batch(const at::Tensor& parameter, std::int64_t batch) {
   TORCH_CHECK(batch >= 0, "dpnn::per_sample: the batch size is ", batch);
-  at::DimVector sizes{batch};
-  sizes.append(parameter.sizes().begin(), parameter.sizes().end());
-  return parameter.expand(sizes);
+  return parameter.expand(row_sizes(batch, parameter));
 }
 
 at::Tensor per_sample(const at::Tensor& parameter, std::int64_t batch) {

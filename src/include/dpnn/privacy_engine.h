@@ -18,8 +18,10 @@
 namespace dpnn {
 
 struct PrivacyEngineOptions {
-  PrivacyEngineOptions(double clip_to, double multiplier, double batch_size)
-      : max_norm_(clip_to), noise_multiplier_(multiplier), expected_batch_size_(batch_size) {}
+  PrivacyEngineOptions(double max_norm, double noise_multiplier, double expected_batch_size)
+      : max_norm_(max_norm),
+        noise_multiplier_(noise_multiplier),
+        expected_batch_size_(expected_batch_size) {}
 
   /// The largest L2 norm that one sample's gradient keeps, over all the parameters together.
   TORCH_ARG(double, max_norm);

@@ -14,24 +14,8 @@
 namespace dpnn::conv::direct {
 namespace {
 
-/// A panel is this many output channels, which one pass of cpu::multiply() covers.
-constexpr std::int64_t kPanelChannels = 2 * cpu::kLanes;
-/// A panel of this many positions stays in the first-level cache.
-constexpr std::int64_t kPanelPositions = 256;
 /// Less work than this does not repay waking a thread.
 constexpr std::int64_t kMultiplyAddsPerThread = 1 << 18;
-
-/// Adds an innermost axis to a list of offsets.
-void extend(std::vector<std::int64_t>& offsets, std::int64_t count, std::int64_t stride) {
-  std::vector<std::int64_t> extended;
-  extended.reserve(offsets.size() * count);
-  for (const std::int64_t offset : offsets) {
-    for (std::int64_t index = 0; index < count; ++index) {
-      extended.push_back(offset + index * stride);
-    }
-  }
-  offsets = std::move(extended);
-}
 
 /// One thread's view of the input: a padded sample as a [channels * taps, positions] matrix.
 class Patches {
@@ -42,10 +26,10 @@ class Patches {
     if (std::ranges::max(settings.padding) > 0) {
       make_frame(settings.padding);
     }
-    extend(taps_, weight[1], source_.stride(1));
+    cpu::add_axis(taps_, weight[1], source_.stride(1));
     for (std::int64_t axis = 2; axis < input.dim(); ++axis) {
-      extend(taps_, weight[axis], source_.stride(axis) * settings.dilation[axis - 2]);
-      extend(positions_, output[axis], source_.stride(axis) * settings.stride[axis - 2]);
+      cpu::add_axis(taps_, weight[axis], source_.stride(axis) * settings.dilation[axis - 2]);
+      cpu::add_axis(positions_, output[axis], source_.stride(axis) * settings.stride[axis - 2]);
     }
   }
 
@@ -85,14 +69,21 @@ class Patches {
 void panel_product(const cpu::Gathered& patches, const cpu::Matrix& grad, float* result,
                    float* scratch) {
   const std::int64_t lanes = cpu::whole_lanes(grad.rows);
-  float* sums = scratch + kPanelPositions * kPanelChannels;
-  for (std::int64_t first = 0; first < grad.columns; first += kPanelPositions) {
-    const std::int64_t count = std::min(kPanelPositions, grad.columns - first);
+  const std::int64_t positions = cpu::rows_in_a_pass();
+  float* sums = scratch + positions * cpu::columns_in_a_pass();
+  for (std::int64_t first = 0; first < grad.columns; first += positions) {
+    const std::int64_t count = std::min(positions, grad.columns - first);
     cpu::copy_matrix(grad.part(0, first, grad.rows, count), {scratch, 1, lanes});
+    const std::int64_t next = first + count;
+    const cpu::Upcoming upcoming =
+        next < grad.columns && grad.column_stride == 1
+            ? cpu::Upcoming{grad.data + next, std::min(positions, grad.columns - next), grad.rows,
+                            grad.row_stride}
+            : cpu::Upcoming{result, grad.rows * patches.rows};
     cpu::multiply(cpu::Gathered{patches.data, patches.row_offsets, patches.column_offsets + first,
                                 patches.rows, count},
                   cpu::InPlace{scratch, lanes, lanes},
-                  cpu::output_to(sums, lanes, /*add=*/first > 0));
+                  cpu::output_to(sums, lanes, /*add=*/first > 0), {upcoming});
   }
   cpu::copy_matrix({sums, patches.rows, grad.rows, lanes}, {result, 1, patches.rows});
 }
@@ -102,7 +93,7 @@ void panel_product(const cpu::Gathered& patches, const cpu::Matrix& grad, float*
 // Vector lanes run along a group's output channels. So do those of LibTorch, except that it has a
 // kernel for groups of one input and one output, whose lanes run along the groups.
 bool pays(const Settings& settings, const at::Tensor& rows) {
-  return libtorch_speed() <= 1 && (rows.size(1) > settings.groups || rows.size(2) > 1);
+  return rows.size(1) > settings.groups || rows.size(2) > 1;
 }
 
 bool weight_rows(const Settings& settings, const at::Tensor& grad, const at::Tensor& input,
@@ -113,25 +104,27 @@ bool weight_rows(const Settings& settings, const at::Tensor& grad, const at::Ten
   const auto weight = rows.sizes().slice(1);
   const auto flat = grad.flatten(2);
   const std::int64_t group_channels = weight[0] / settings.groups;
-  const std::int64_t group_panels = cpu::ceil_div(group_channels, kPanelChannels);
+  const std::int64_t panel_channels = cpu::columns_in_a_pass();
+  const std::int64_t group_panels = cpu::ceil_div(group_channels, panel_channels);
   const std::int64_t sample_panels = settings.groups * group_panels;
   const std::int64_t patch_size = rows.numel() / rows.size(0) / weight[0];
   const std::int64_t positions = flat.size(2);
   const auto* grad_data = flat.const_data_ptr<float>();
   auto* rows_data = rows.data_ptr<float>();
   const std::int64_t grain =
-      cpu::ceil_div(kMultiplyAddsPerThread, patch_size * positions * kPanelChannels);
+      cpu::ceil_div(kMultiplyAddsPerThread, patch_size * positions * panel_channels);
   cpu::parallel_for(rows.size(0) * sample_panels, grain, [&](std::int64_t begin, std::int64_t end) {
     Patches patches(settings, input, weight, grad.sizes());
-    const auto scratch = at::zeros({kPanelPositions + patch_size, kPanelChannels}, at::kFloat);
+    const auto scratch =
+        at::zeros({cpu::rows_in_a_pass() + patch_size, panel_channels}, at::kFloat);
     for (std::int64_t item = begin; item < end; ++item) {
       const std::int64_t sample = item / sample_panels;
       const std::int64_t group = item % sample_panels / group_panels;
-      const std::int64_t in_group = item % group_panels * kPanelChannels;
+      const std::int64_t in_group = item % group_panels * panel_channels;
       const std::int64_t channel = group * group_channels + in_group;
       panel_product(patches.of(sample, group * weight[1]),
                     {grad_data + sample * flat.stride(0) + channel * flat.stride(1),
-                     std::min(kPanelChannels, group_channels - in_group), positions, flat.stride(1),
+                     std::min(panel_channels, group_channels - in_group), positions, flat.stride(1),
                      flat.stride(2)},
                     rows_data + (sample * weight[0] + channel) * patch_size,
                     scratch.data_ptr<float>());
