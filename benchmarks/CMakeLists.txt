@@ -6,8 +6,8 @@ if(PERFGATE_BUILD_TESTS)
   add_subdirectory(opacus)
 endif()
 
-# Never built: own_code/ is a project of its own. This tells clang-tidy how.
-file(GLOB own_code CONFIGURE_DEPENDS own_code/*.cpp)
+# Never built: own_code/ and causes/ are projects of their own. This tells clang-tidy how.
+file(GLOB own_code CONFIGURE_DEPENDS own_code/*.cpp causes/*.cpp)
 add_library(own_code_sources OBJECT EXCLUDE_FROM_ALL ${own_code})
 perfgate_project_target(own_code_sources)
 find_package(benchmark REQUIRED)

@@ -47,6 +47,8 @@ endif()
 if(NOT TARGET OpenSSL::Crypto)
   find_package(OpenSSL 1.1.1 REQUIRED COMPONENTS Crypto)
 endif()
+include("${CMAKE_CURRENT_LIST_DIR}/Libdw.cmake")
+find_path(PERFGATE_LIBDW_INCLUDE_DIR elfutils/libdwfl.h REQUIRED)
 
 # Only Boost's headers are used, and header-only packages of Boost have no CMake package.
 if(NOT TARGET Boost::headers)

@@ -92,7 +92,7 @@ foreach(project IN ITEMS perfgate dpnn)
   install(EXPORT ${project}Targets NAMESPACE ${project}:: DESTINATION ${config_folder})
   export(EXPORT ${project}Targets NAMESPACE ${project}:: FILE ${project}Targets.cmake)
 endforeach()
-foreach(module IN ITEMS LibTorch.cmake ListTests.cmake.in PerfgateAddOps.cmake
+foreach(module IN ITEMS Libdw.cmake LibTorch.cmake ListTests.cmake.in PerfgateAddOps.cmake
                         PerfgateAddTests.cmake PerfgateAlignCode.cmake build_info.cpp.in gated_ops.cpp.in)
   configure_file(cmake/${module} modules/${module} COPYONLY)
   install(FILES cmake/${module} DESTINATION ${config_folder}/modules)

@@ -29,6 +29,8 @@ target_compile_definitions(test_support PUBLIC
 file(GLOB core_tests CONFIGURE_DEPENDS io/*_test.cpp model/*_test.cpp process/*_test.cpp
   judge/*_test.cpp store/*_test.cpp measure/*_test.cpp gate/*_test.cpp gate/jobs/*_test.cpp)
 perfgate_unit_test(core_test ${core_tests})
+perfgate_unit_test(stacks_test stacks/names_test.cpp stacks/sampler_test.cpp LINK perfgate_stacks GTest::gmock)
+target_compile_options(stacks_test PRIVATE -g1)
 perfgate_unit_test(libtorch_test libtorch/runtime_test.cpp libtorch/scrub_test.cpp
   libtorch/switches_test.cpp libtorch/threads_test.cpp libtorch/trace_test.cpp
   LINK perfgate_libtorch)

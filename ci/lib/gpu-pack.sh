@@ -14,9 +14,20 @@ boost_entries() {
   } | c++ -std=c++20 -M -x c++ - | grep -oE '/usr/include/boost/[^/ ]+' | sort -u
 }
 
+# pack_libdw FOLDER: its libdw.a is a linker script, which brings in all that the real one needs.
+pack_libdw() {
+  local name archive archives=()
+  cp -RL /usr/include/elfutils /usr/include/{dwarf,gelf,libelf}.h "$1/include"
+  for name in dw elf lzma bz2 zstd z; do
+    archive=$(c++ -print-file-name="lib$name.a")
+    [[ ! -f $archive ]] || { cp -L "$archive" "$1/lib/dw-$name.a" && archives+=("dw-$name.a"); }
+  done
+  echo "GROUP(${archives[*]})" >"$1/lib/libdw.a"
+}
+
 make_pack() {
   local packages=(g++ googletest nlohmann-json3-dev libcli11-dev libfmt-dev libboost-dev zlib1g-dev
-    libssl-dev)
+    libssl-dev libdw-dev liblzma-dev libbz2-dev)
   local entries boost config
   dpkg-query --show --showformat='${Status}\n' "${packages[@]}" 2>&1 |
     awk '!/ok installed/ { exit 1 }' || apt_install "${packages[@]}"
@@ -30,6 +41,7 @@ make_pack() {
   cp -RL /usr/include/nlohmann /usr/include/{CLI,fmt} /usr/include/{zlib,zconf}.h "$staging/include"
   cp -RL /usr/include/openssl "/usr/include/$(c++ -print-multiarch)/openssl" "$staging/include"
   cp -L "$(c++ -print-file-name=libz.a)" "$(c++ -print-file-name=libcrypto.a)" "$staging/lib"
+  pack_libdw "$staging"
   entries=$(boost_entries)
   mapfile -t boost <<<"$entries"
   cp -RL "${boost[@]}" "$staging/include/boost"

@@ -13,7 +13,7 @@ conda_cuda_packages=(
 )
 conda_other_packages=(
   gtest=1.18.0 nlohmann_json=3.12.0 libboost-headers=1.91.0 cli11=2.7.2 zlib=1.3.2
-  openssl=3.6.5 cmake=4.4.4 ninja=1.13.2 ccache=4.14
+  openssl=3.6.5 elfutils=0.194 cmake=4.4.4 ninja=1.13.2 ccache=4.14
 )
 conda_fmt_package=fmt=12.1.0 # conda-forge's LibTorch brings its own.
 conda_compiler_package=gxx=14

@@ -7,8 +7,9 @@ CLI::App* CommandLine::add(const char* name, const char* help, std::function<int
 }
 
 CLI::App* CommandLine::add_measuring(const char* name, const char* help,
-                                     std::function<int(const Settings&, const Binaries&)> run) {
-  CLI::App* const command = add(name, help, [this, name, run = std::move(run)] {
+                                     std::function<int(const Settings&, const Binaries&)> run,
+                                     const char* operands) {
+  CLI::App* const command = add(name, help, [this, name, operands, run = std::move(run)] {
     const CLI::App& parsed = *app.get_subcommand(name);
     Settings with_flags = settings();
     for (const Flag& flag : shared_flags()) {
@@ -16,7 +17,7 @@ CLI::App* CommandLine::add_measuring(const char* name, const char* help,
         apply_flag(flag, option.results().back(), flag.name, with_flags);
       }
     }
-    const std::vector<std::string>& binaries = parsed.get_option("BIN")->results();
+    const std::vector<std::string>& binaries = parsed.get_option(operands)->results();
     return run(with_flags, {binaries.begin(), binaries.end()});
   });
   for (const Flag& flag : shared_flags()) {
@@ -27,7 +28,7 @@ CLI::App* CommandLine::add_measuring(const char* name, const char* help,
       command->add_option(flag.name)->description(description)->type_name(flag.value_name);
     }
   }
-  command->add_option("BIN", "Test binaries")->required()->expected(1, -1)->allow_extra_args();
+  command->add_option(operands, "Test binaries")->required()->expected(1, -1)->allow_extra_args();
   return command;
 }
 

@@ -21,7 +21,8 @@ struct CommandLine {
   CLI::App* add(const char* name, const char* help, std::function<int()> run);
   /// A command on test binaries, with the flags that all of those share.
   CLI::App* add_measuring(const char* name, const char* help,
-                          std::function<int(const Settings&, const Binaries&)> run);
+                          std::function<int(const Settings&, const Binaries&)> run,
+                          const char* operands = "BIN");
   /// What the environment sets.
   [[nodiscard]] Settings settings() const;
   [[nodiscard]] int measure(const Settings& settings, const Measuring& measuring,
@@ -40,6 +41,8 @@ void add_examples(CLI::App* command, std::initializer_list<const char*> examples
 void add_check_command(CommandLine& line);
 void add_record_command(CommandLine& line);
 void add_compare_command(CommandLine& line);
+void add_bisect_command(CommandLine& line);
+void add_history_command(CommandLine& line);
 void add_calibrate_command(CommandLine& line);
 void add_report_command(CommandLine& line);
 void add_review_command(CommandLine& line);

@@ -5,6 +5,7 @@
 
 #include "cli/command_line.h"
 #include "gate/check.h"
+#include "gate/git.h"
 #include "io/system.h"
 #include "io/text.h"
 #include "report/text_report.h"
@@ -19,6 +20,21 @@ constexpr int kCtestTimeoutSeconds = 7 * 24 * 3600;
 /// Stands for a binary's tests where all are in other shards, so that this one still has results.
 /// No real test's name lacks a dot.
 constexpr const char* kNoTest = "none";
+
+constexpr const char* kDirtyMark = "+";
+
+/// As one word. The build folder, in which ctest runs, may be outside the repository.
+std::string describe_checkout(const std::filesystem::path& baselines) {
+  Checkout checkout = find_checkout();
+  if (checkout.commit.empty() && !baselines.empty()) {
+    checkout = find_checkout(baselines.parent_path());
+  }
+  return "@" + checkout.commit + (checkout.dirty ? kDirtyMark : "");
+}
+
+Checkout read_checkout(const std::string& word) {
+  return {word.substr(1, word.find(kDirtyMark) - 1), word.ends_with(kDirtyMark)};
+}
 
 /// A CMake bracket argument, in which nothing is interpreted.
 std::string bracket(const std::string& text) {
@@ -55,10 +71,10 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
   // ctest lists all binaries in one scope, so the first one's time names the run.
   // ctest adds a clean-up test to any selection that needs it, and runs it last.
   std::string code = fmt::format(
-      "if(NOT DEFINED perfgate_started)\n  set(perfgate_started {})\n"
+      "if(NOT DEFINED perfgate_started)\n  set(perfgate_started {})\n  set(perfgate_checkout {})\n"
       "  add_test(perfgate.finish {} ctest-finish ${{perfgate_started}})\n"
       "  set_tests_properties(perfgate.finish PROPERTIES FIXTURES_CLEANUP perfgate)\nendif()\n",
-      utc_text(), bracket(launcher.settings().program));
+      utc_text(), describe_checkout(hello.baselines), bracket(launcher.settings().program));
   const std::string& device = hello.environment.device;
   const auto add = [&](const std::string& name, const std::string& test) {
     // ctest gives a name's properties to every test of that name, so a second one gets another.
@@ -67,9 +83,10 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
         "{})\nendif()\nset(perfgate_has_{} TRUE)\n",
         bracket(name), stable_hash(name), bracket("@" + binary.filename().string()),
         stable_hash(name));
-    code +=
-        fmt::format("add_test(\"${{perfgate_name}}\" {} ctest-run {} {} ${{perfgate_started}})\n",
-                    bracket(launcher.settings().program), bracket(binary), bracket(test));
+    code += fmt::format(
+        "add_test(\"${{perfgate_name}}\" {} ctest-run {} {} ${{perfgate_started}} "
+        "${{perfgate_checkout}})\n",
+        bracket(launcher.settings().program), bracket(binary), bracket(test));
     code += fmt::format(
         "set_tests_properties(\"${{perfgate_name}}\" PROPERTIES LABELS {} SKIP_RETURN_CODE {} "
         "FIXTURES_REQUIRED perfgate TIMEOUT {}{})\n",
@@ -91,10 +108,10 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
 /// Gates one test, adds it to the results of the ctest run that began at `started`, and gives an
 /// exit code that ctest reads as a pass, a failure or a skip.
 int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& started,
-                  std::ostream& output) {
+                  const Checkout& checkout, std::ostream& output) {
   const Settings& settings = launcher.settings();
   const std::filesystem::path file = results_file(settings);
-  RunContext run = begin_run("ctest", settings.shard);
+  RunContext run = begin_run("ctest", settings.shard, checkout);
   run.started = started;
   run.unfinished = true;
   if (test.name == kNoTest) {
@@ -135,7 +152,8 @@ void add_ctest_commands(CommandLine& line) {
   };
   const auto run = [&line, words] {
     Launcher launcher(line.settings(), say_on_terminal);
-    return run_for_ctest(launcher, {words->at(0), words->at(1)}, words->at(2), std::cout);
+    return run_for_ctest(launcher, {words->at(0), words->at(1)}, words->at(2),
+                         read_checkout(words->at(3)), std::cout);
   };
   const auto finish = [&line, words] {
     finish_results(results_file(line.settings()), words->at(0));
@@ -143,7 +161,7 @@ void add_ctest_commands(CommandLine& line) {
   };
   line.add("ctest-finish", "", finish)->group("")->add_option("WORDS", *words)->required();
   line.add("ctest-list", "", list)->group("")->add_option("WORDS", *words)->expected(2)->required();
-  line.add("ctest-run", "", run)->group("")->add_option("WORDS", *words)->expected(3)->required();
+  line.add("ctest-run", "", run)->group("")->add_option("WORDS", *words)->expected(4)->required();
 }
 
 }  // namespace perfgate

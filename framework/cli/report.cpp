@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 
 #include "cli/command_line.h"
@@ -19,25 +18,13 @@ namespace fs = std::filesystem;
 using ReportFiles = std::map<std::string, fs::path>;
 constexpr const char* kStandardOutput = "-";
 
-/// As in `--html *.json`, where the page's own name was forgotten. An export may replace another.
-bool holds_stored_data(const fs::path& path) {
-  std::string start(4096, ' ');
-  std::ifstream(path).read(start.data(), std::ssize(start));
-  const auto has = [&](const char* text) { return start.find(text) != std::string::npos; };
-  const bool exported =
-      has("\"json_schema_version\"") || has("\"latency\"") || has("\"peak-memory\"");
-  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  return first != std::string::npos && (start[first] == '{' || start[first] == '/') && has("\"") &&
-         !exported;
-}
-
 void check_output(const std::string& flag, const fs::path& path) {
   const std::string place = fmt::format("{} {}", flag, path.string());
-  require_writable(place, path);
   if (flag == "--json") {
+    require_writable(place, path);
     require_replaceable(path);
-  } else if (fs::is_regular_file(path) && holds_stored_data(path)) {
-    throw Error(place + ": it holds results, a baseline or a config, which would be lost");
+  } else {
+    require_room_for_export(place, path);
   }
 }
 

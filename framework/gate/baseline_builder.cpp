@@ -145,7 +145,9 @@ bool BaselineBuilder::complete() const {
     }
     return true;  // It leaks, and will be refused.
   }
-  const bool spent = timed >= 3 && seconds_ + process_seconds_ > budget_seconds({}, runner_.info());
+  // One more process samples the stacks.
+  const bool spent =
+      timed >= 3 && seconds_ + 2 * process_seconds_ > budget_seconds({}, runner_.info());
   return spent || processes >= kMaxProcesses || (timed >= kMinProcesses && precise());
 }
 

@@ -60,6 +60,7 @@ class CaseGate {
       if (auto evidence =
               by_any_build(sources, pairs_first ? policy : for_second_test(policy), paired)) {
         gated.evidence = *std::move(evidence);
+        gated.partner = partner_;
         result = std::move(paired);
       } else {
         gated.lacked_build = true;
@@ -96,9 +97,9 @@ class CaseGate {
     for (const BuildSource& source : sources) {
       std::string name;
       try {
-        const ReferenceBuild build = source(*runner_, *stored_.time);
-        name = build.name + ": ";
-        return by_pairs(build, policy, result);
+        partner_ = source(*runner_, *stored_.time);
+        name = partner_.name + ": ";
+        return by_pairs(partner_, policy, result);
       } catch (const std::exception& error) {
         failures.push_back(name + error.what());
       }
@@ -183,6 +184,7 @@ class CaseGate {
   const Settings* settings_;
   StoredReference stored_;
   Slowdown injected_;
+  ReferenceBuild partner_;
   std::string replay_error_;
   std::string slow_setup_;
   std::vector<std::string> notes_;

@@ -20,7 +20,8 @@ Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
 
 struct Gated {
   Evidence evidence;
-  bool lacked_build = false;  ///< It needed pairs, and had only stored times.
+  bool lacked_build = false;              ///< It needed pairs, and had only stored times.
+  std::optional<ReferenceBuild> partner;  ///< What it was paired with.
 };
 
 /// Measures one case against its baselines, and where their times cannot decide, against the first

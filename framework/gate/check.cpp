@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gate/lost_cases.h"
+#include "gate/stack_pass.h"
 #include "io/text.h"
 #include "judge/cause.h"
 
@@ -32,6 +33,17 @@ void note_what_is_stored(const Store& store, const StoredReference& reference, c
   }
 }
 
+/// What lets a history follow the case from one baseline to the next.
+void add_past(const Baseline& stored, CaseResult& result) {
+  result.reason = stored.reason;
+  for (Metric& metric : result.metrics) {
+    if (const auto growth = stored.time_growth.find(metric.name);
+        growth != stored.time_growth.end()) {
+      metric.growth = growth->second;
+    }
+  }
+}
+
 }  // namespace
 
 void suggest_record(const Settings& settings, const TestRef& test, CaseResult& result) {
@@ -51,6 +63,16 @@ Gated check_case(CaseRunner& runner, const Settings& settings, Stores& stores,
   const Store& store = stores.open(runner.hello());
   const Policy policy = make_policy(settings, runner.info(), store.project(), store.suite_size());
   Gated gated = gate_case(runner, settings, reference, stores.builds().sources(), policy, result);
+  if (const BaselinePtr& stored = reference.time) {
+    const auto other_build = [&] {
+      // A cause is not worth building a commit for.
+      const ReferenceBuild build =
+          gated.partner ? *gated.partner : stores.builds().sources().front()(runner, *stored);
+      return runner.in_build(build.binary, build.library_path);
+    };
+    name_functions(runner, other_build, stored->stacks, result);
+    add_past(*stored, result);
+  }
   note_what_is_stored(store, reference, gated.evidence.processes.back().counts, result);
   suggest_record(settings, runner.test(), result);
   return gated;

@@ -8,6 +8,7 @@
 #include "gate/builds/separate.h"
 #include "gate/case_gate.h"
 #include "gate/sampling.h"
+#include "gate/stack_pass.h"
 #include "gate/suite.h"
 #include "io/text.h"
 #include "judge/call_metrics.h"
@@ -160,6 +161,11 @@ class Comparison {
           result.change = Change::kRemoved;
         });
     const auto compare_or_list = [&](CaseRunner& runner, CaseResult& result) {
+      if (!options_.only_case.empty() && result.name != options_.only_case) {
+        runner.pass_by();
+        result.verdict = Verdict::kSkipped;
+        return;
+      }
       const auto base = std::ranges::find_if(
           base_cases, [&](const CaseRunner& other) { return other.info().id == runner.info().id; });
       const Policy policy =
@@ -169,6 +175,9 @@ class Comparison {
       if (base != base_cases.end()) {
         compared_ = true;
         compare_case(*base, runner, settings, policy, accepted, result);
+        if (options_.names_functions) {
+          name_functions(runner, [&] { return runner.in_build(base_); }, std::nullopt, result);
+        }
         note_loosened(make_policy(settings, base->info(), project_, 1), policy, result);
         return;
       }

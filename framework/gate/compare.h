@@ -16,6 +16,8 @@ struct CompareOptions {
   /// these, which last.
   std::string base_commit{};
   std::string accepted_commit{};
+  std::string only_case{};  ///< If set, the selected tests' other cases are skipped.
+  bool names_functions = true;
 };
 
 /// Gates the cases of `candidate` against the same cases of `base`, both running now. If there

@@ -4,8 +4,8 @@
 //
 //   worker: Hello                      orchestrator: Proceed, or ListTests for a fuller Hello
 //   worker: CaseInfo, at each macro    orchestrator: CallPlan, Rehearse, Prepare, SamplePlan,
-//                                        MovePages, TakeProfile or WriteTrace, each answered or
-//                                        failed; and at last Proceed
+//                                        MovePages, TakeProfile, SampleStacks or WriteTrace, each
+//                                        answered or failed; and at last Proceed
 //   worker: Finished
 
 #include <cstdint>
@@ -19,6 +19,7 @@
 #include "model/case_info.h"
 #include "model/environment.h"
 #include "model/measurement.h"
+#include "model/stacks.h"
 #include "process/channel.h"
 
 namespace perfgate {
@@ -100,6 +101,19 @@ struct TakeProfile {
   static void fields(auto& /*self*/, auto& /*field*/) {}
 };
 
+/// Asks for the step's stacks to be sampled for so long. The answer is Stacks, which are empty
+/// until the `last` request, and then have all that was sampled.
+struct SampleStacks {
+  static constexpr const char* kName = "sample_stacks";
+  double seconds = 0;
+  bool last = true;
+
+  static void fields(auto& self, auto& field) {
+    field("seconds", self.seconds);
+    field("last", self.last);
+  }
+};
+
 /// Asks for an execution trace of one step. It is also the answer.
 struct WriteTrace {
   static constexpr const char* kName = "write_trace";
@@ -143,10 +157,12 @@ template <>
 inline constexpr const char* kMessageName<Timings> = "timings";
 template <>
 inline constexpr const char* kMessageName<Profile> = "profile";
+template <>
+inline constexpr const char* kMessageName<Stacks> = "stacks";
 
 using Message = std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse,
                              Prepare, SamplePlan, Timings, TakeProfile, Profile, Failure, Finished,
-                             WriteTrace, MovePages>;
+                             WriteTrace, MovePages, SampleStacks, Stacks>;
 
 void send_message(Channel& channel, const Message& message);
 /// One that this version does not know reads as a Failure.

@@ -8,6 +8,7 @@
 #include "gate/check.h"
 #include "gate/lost_cases.h"
 #include "gate/prune.h"
+#include "gate/stack_pass.h"
 #include "io/system.h"
 #include "io/text.h"
 #include "judge/summary.h"
@@ -357,6 +358,7 @@ class Recorder {
       return;
     }
     Baseline baseline = pending.builder.build();
+    baseline.stacks = sample_for_baseline(pending.builder.runner(), result);
     baseline.cases_in_test = pending.cases_in_test;
     // An improvement may win back only part of what was accepted, so it keeps the reason.
     const bool keeps_reason = replaces && options_.reason.empty();

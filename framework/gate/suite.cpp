@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "gate/git.h"
 #include "io/progress.h"
 #include "io/text.h"
 #include "report/text_report.h"
@@ -67,7 +68,7 @@ void say_on_terminal(const std::string& line) {
 
 Results run_measuring(const Settings& settings, const std::string& command_line,
                       const Measuring& measure, bool may_be_empty) {
-  Results results{.run = begin_run(command_line, settings.shard)};
+  Results results{.run = begin_run(command_line, settings.shard, find_checkout())};
   if (!settings.json.empty()) {
     require_replaceable(settings.json);
     RunContext unfinished = results.run;

@@ -59,6 +59,10 @@ class Worker {
   /// False once all have been moved.
   bool move_pages() { return ask<MovePages>(MovePages{}).moved; }
   Profile profile() { return ask<Profile>(TakeProfile{}); }
+  Stacks sample_stacks(const SampleStacks& request) {
+    patience_.reset();
+    return ask<Stacks>(request);
+  }
   void write_trace(const std::filesystem::path& path) { ask<WriteTrace>(WriteTrace{path}); }
 
  private:

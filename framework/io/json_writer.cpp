@@ -50,6 +50,18 @@ void format(const Json& value, const std::string& indent, bool in_array, std::st
 
 JsonValue JsonValue::object() { return JsonValue(std::make_shared<Json>(Json::object())); }
 JsonValue JsonValue::array() { return JsonValue(std::make_shared<Json>(Json::array())); }
+JsonValue JsonValue::numbers(const std::vector<double>& values) {
+  JsonValue result = array();
+  for (const double value : values) {
+    if (value == std::round(value) && std::abs(value) < 1e15) {
+      result.value_->push_back(static_cast<std::int64_t>(value));
+    } else {
+      result.value_->push_back(value);
+    }
+  }
+  return result;
+}
+
 JsonValue::JsonValue(bool value) : value_(std::make_shared<Json>(value)) {}
 JsonValue::JsonValue(std::int64_t value) : value_(std::make_shared<Json>(value)) {}
 JsonValue::JsonValue(double value)

@@ -4,6 +4,7 @@
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <vector>
 
 namespace perfgate {
 
@@ -12,6 +13,8 @@ class JsonValue {
  public:
   static JsonValue object();
   static JsonValue array();
+  /// NaN becomes null, and a whole number has no point.
+  static JsonValue numbers(const std::vector<double>& values);
   explicit JsonValue(bool value);
   explicit JsonValue(std::int64_t value);
   /// JSON has no infinity, so the largest number stands for it.

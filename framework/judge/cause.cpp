@@ -57,9 +57,8 @@ std::string unlisted_change(const Trace& before, const Trace& now) {
                        count_own_work(before).operators, own.operators);
   }
   const std::int64_t views = std::ssize(now.steps) - std::ssize(before.steps);
-  return views == 0
-             ? "the work is the same: no operator, shape or stride has changed"
-             : fmt::format("the work is the same, apart from the number of views: {:+}", views);
+  return views == 0 ? fmt::format("{}: no operator, shape or stride has changed", kSameWork)
+                    : fmt::format("{}, apart from the number of views: {:+}", kSameWork, views);
 }
 
 /// Has `describe(name, was, is)` word each part that took up much of a slowdown of `ratio`. Both

@@ -8,6 +8,9 @@
 
 namespace perfgate {
 
+/// Starts the sentence that there is nothing to say of the work.
+inline constexpr const char* kSameWork = "the work is the same";
+
 /// Rounded for storing, and without the smallest shares.
 Profile average(const std::vector<Profile>& profiles);
 

@@ -121,6 +121,8 @@ void add_cause(const Evidence& evidence, const Reference& reference, CaseResult&
   if (slowed && !evidence.profile.empty() && &*slower != kernels) {
     append(result.cause, explain_time(before.profile, evidence.profile, *slower->ratio));
   }
+  std::ranges::stable_partition(
+      result.cause, [](const std::string& line) { return !line.starts_with(kSameWork); });
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ std::optional<TimeSummary> LiveReference::summary() const {
 
 void LiveReference::judge_time(const std::vector<Timings>& processes, const Policy& policy,
                                bool final_test, CaseResult& result) const {
-  result.control = "the base build";
+  result.control = kBaseBuildControl;
   std::vector<Metric>& metrics = result.metrics;
   for (const MetricKind& clock : clocks()) {
     std::vector<Reading> readings;

@@ -112,4 +112,26 @@ void watch_operators(OperatorWatcher& watcher, bool with_values,
   }
 }
 
+void watch_user_scopes(void (*enter)(const void*, std::string_view), void (*leave)(const void*),
+                       const std::function<void()>& action) {
+  static std::atomic<decltype(enter)> entering;
+  static std::atomic<decltype(leave)> leaving;
+  entering = enter;
+  leaving = leave;
+  const auto handle = at::addGlobalCallback(
+      at::RecordFunctionCallback(
+          [](const at::RecordFunction& scope) -> std::unique_ptr<at::ObserverContext> {
+            if (!std::string_view(scope.name()).starts_with("aten::")) {
+              entering.load()(&scope, scope.name());
+            }
+            return nullptr;
+          },
+          [](const at::RecordFunction& scope, at::ObserverContext* /*context*/) {
+            leaving.load()(&scope);
+          })
+          .scopes({at::RecordScope::USER_SCOPE, at::RecordScope::FUNCTION}));
+  const auto remove = c10::make_scope_exit([&] { at::removeCallback(handle); });
+  action();
+}
+
 }  // namespace perfgate

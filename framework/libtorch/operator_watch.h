@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string_view>
 
 namespace at {
 struct RecordFunction;
@@ -30,5 +31,10 @@ class OperatorWatcher {
 /// on the operator's thread, by one thread at a time; other threads' calls may come between an
 /// enter() and its leave(). Rethrows what the watcher throws.
 void watch_operators(OperatorWatcher& watcher, bool with_values, const std::function<void()>& step);
+
+/// Runs `action`, and tells of each RECORD_USER_SCOPE and custom operator on any thread, by its
+/// place on the stack.
+void watch_user_scopes(void (*enter)(const void*, std::string_view), void (*leave)(const void*),
+                       const std::function<void()>& action);
 
 }  // namespace perfgate

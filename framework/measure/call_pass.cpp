@@ -6,7 +6,6 @@
 
 #include "measure/call_log.h"
 #include "measure/heap.h"
-#include "measure/stack_names.h"
 #include "measure/stopwatch.h"
 
 namespace perfgate {
@@ -155,7 +154,7 @@ class Pass {
       }
     };
     // A call may keep its results until the next replaces them.
-    return describe_stack(heap::find_survivors(allocate, [&] { run_to(log_.size() + 2); }));
+    return step_->name_site(heap::find_survivors(allocate, [&] { run_to(log_.size() + 2); }));
   }
 
   /// A few large allocations that are kept, such as an optimizer's state, are not growth.

@@ -5,6 +5,7 @@
 
 #include "measure/clock.h"
 #include "measure/device.h"
+#include "measure/heap.h"
 #include "model/measurement.h"
 
 namespace perfgate {
@@ -33,6 +34,10 @@ struct WatchedStep {
   std::function<void()> before_each{};
   std::function<void()> traced_call{};  ///< If set, it stands in for one early call.
   bool count_heap = false;
+  /// Words the place where a leak was allocated.
+  std::function<std::string(const heap::Stack&)> name_site = [](const auto& /*stack*/) {
+    return "";
+  };
 };
 
 /// Runs a step from its first call on, and counts and times each. Fills in the memory, the call

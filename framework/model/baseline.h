@@ -13,6 +13,7 @@
 #include "model/case_info.h"
 #include "model/environment.h"
 #include "model/measurement.h"
+#include "model/stacks.h"
 #include "model/work.h"
 
 namespace perfgate {
@@ -92,6 +93,7 @@ struct Baseline : Counts {
   std::map<std::string, double> time_growth;
   Iterations iterations;
   Profile profile;
+  std::optional<Stacks> stacks;
   std::string trace_hash;  ///< Of the trace that the times were measured against.
 
   /// The stored time by one of clocks(), or null.
@@ -122,6 +124,7 @@ struct Baseline : Counts {
     field.sparse("time_growth", self.time_growth, Rule::kPositive);
     field("iterations", self.iterations, Rule::kPositive);
     field("profile", self.profile, Rule::kNonNegative);
+    field("stacks", self.stacks);
     field("trace_hash", self.trace_hash);
     field("trace", self.trace);
   }

@@ -9,6 +9,7 @@
 
 #include "model/metrics.h"
 #include "model/run_context.h"
+#include "model/stacks.h"
 
 namespace perfgate {
 
@@ -58,6 +59,8 @@ struct Metric {
   /// For a time: what each process read, then and now, on the scale of `baseline` and `current`.
   std::vector<double> baseline_samples{};
   std::vector<double> samples{};
+  /// For a time: its baseline's `time_growth`, once that has been recorded again.
+  std::optional<double> growth{};
 
   [[nodiscard]] Gating gating() const { return kind_of(name).gating; }
   [[nodiscard]] bool fails() const { return verdict == Verdict::kRegressed && !shown_only; }
@@ -77,6 +80,7 @@ struct Metric {
     field("detectable", self.detectable);
     field.sparse("baseline_samples", self.baseline_samples);
     field.sparse("samples", self.samples);
+    field("growth", self.growth, Rule::kPositive);
   }
 };
 
@@ -140,6 +144,7 @@ struct CaseResult {
   std::string message{};  ///< The error, or the reason for a skip.
   Change change = Change::kNone;
   std::string advisory{};
+  std::string reason{};  ///< Why its baseline was accepted.
   std::string control{};
   bool launch_bound = false;  ///< The GPU mostly waited for the host, and no kernel was judged.
   double seconds = 0;
@@ -149,7 +154,8 @@ struct CaseResult {
   std::optional<Twin> twin{};
   std::vector<OperatorChange> operators{};  ///< The heaviest first.
   std::int64_t operators_left_out = 0;
-  std::vector<std::string> cause{};
+  std::vector<FlameBox> stacks{};
+  std::vector<std::string> cause{};  ///< The best first.
   std::vector<std::string> notes{};
   std::string reproduce{};  ///< Shell commands.
   std::string record{};
@@ -171,6 +177,7 @@ struct CaseResult {
     field.sparse("message", self.message);
     field.sparse("change", self.change);
     field.sparse("advisory", self.advisory);
+    field.sparse("reason", self.reason);
     field.sparse("control", self.control);
     field.sparse("launch_bound", self.launch_bound);
     field("seconds", self.seconds);
@@ -180,6 +187,7 @@ struct CaseResult {
     field("twin", self.twin);
     field.sparse("operators", self.operators);
     field.sparse("operators_left_out", self.operators_left_out);
+    field.sparse("stacks", self.stacks);
     field("cause", self.cause);
     field("notes", self.notes);
     field.sparse("reproduce", self.reproduce);
@@ -206,6 +214,9 @@ struct Results {
 /// These start the notes of a comparison that a review lists.
 inline constexpr const char* kAcceptedNote = "accepted: ";
 inline constexpr const char* kLoosenedNote = "loosened: ";
+
+/// The control of a comparison, whose `baseline` is no stored one.
+inline constexpr const char* kBaseBuildControl = "the base build";
 
 /// The first verdict that any gating metric has.
 Verdict overall_verdict(const std::vector<Metric>& metrics);

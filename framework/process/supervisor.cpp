@@ -64,10 +64,10 @@ Supervisor::Supervisor(Program program)
   Descriptor their_socket(sockets[1]);
   Pipe output = make_pipe();
   Pipe lifeline = make_pipe();
-  const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   Spawn spawn{program.command,
               {},
-              {{no_input.get(), STDIN_FILENO}, {lifeline.reader.get(), lifeline.reader.get()}},
+              {{nothing.get(), STDIN_FILENO}, {lifeline.reader.get(), lifeline.reader.get()}},
               program.folder,
               own_group_};
   if (program.output != Program::Output::kShown) {
@@ -75,6 +75,8 @@ Supervisor::Supervisor(Program program)
   }
   if (program.output == Program::Output::kKept) {
     spawn.descriptors.emplace_back(output.writer.get(), STDERR_FILENO);
+  } else if (program.output == Program::Output::kQuietAnswer) {
+    spawn.descriptors.emplace_back(nothing.get(), STDERR_FILENO);
   }
   if (program.channel_variable != nullptr) {
     spawn.descriptors.emplace_back(their_socket.get(), their_socket.get());

@@ -20,7 +20,8 @@ struct Program {
   enum class Output : std::uint8_t {
     kKept,    ///< Both streams. The program has a process group of its own, which ends with it.
     kAnswer,  ///< Standard output is kept, and standard error is this process's.
-    kShown,   ///< Both are this process's.
+    kQuietAnswer,  ///< Standard output is kept, and standard error is dropped.
+    kShown,        ///< Both are this process's.
   };
 
   std::vector<std::string> command{};

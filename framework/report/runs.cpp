@@ -26,6 +26,8 @@ Results merge_shards(const std::vector<InputFile*>& shards) {
     }
   }
   run.run.shard.reset();
+  run.run.dirty = std::ranges::any_of(
+      shards, [](const InputFile* input) { return input != nullptr && input->results.run.dirty; });
   for (std::int64_t index = 0; index < std::ssize(shards); ++index) {
     if (shards[index] != nullptr) {
       std::ranges::move(shards[index]->results.cases, std::back_inserter(run.cases));
@@ -122,6 +124,7 @@ Runs gather_runs(std::vector<InputFile> inputs) {
     }
     Results& run = runs[index];
     std::move(part.cases.rbegin(), part.cases.rend(), std::back_inserter(run.cases));
+    run.run.dirty = run.run.dirty || part.run.dirty;
     if (run.run.commit.empty()) {
       run.run.commit = part.run.commit;
     }

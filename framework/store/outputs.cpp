@@ -21,6 +21,18 @@ bool holds_anything(const fs::path& path) {
   return fs::is_regular_file(path, ignored) && !fs::is_empty(path, ignored);
 }
 
+/// As in `--html *.json`, where the page's own name was forgotten. An export may replace another.
+bool holds_stored_data(const fs::path& path) {
+  std::string start(4096, ' ');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  const auto has = [&](const char* text) { return start.find(text) != std::string::npos; };
+  const bool exported =
+      has("\"json_schema_version\"") || has("\"latency\"") || has("\"peak-memory\"");
+  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  return first != std::string::npos && (start[first] == '{' || start[first] == '/') && has("\"") &&
+         !exported;
+}
+
 }  // namespace
 
 void require_writable(const std::string& place, const fs::path& path) {
@@ -47,6 +59,13 @@ void require_output(const std::string& place, const fs::path& path, const std::s
     throw Error(fmt::format("{}: it holds data other than {}, which would be lost", place, kind));
   }
   require_writable(place, path);
+}
+
+void require_room_for_export(const std::string& place, const std::filesystem::path& path) {
+  require_writable(place, path);
+  if (std::filesystem::is_regular_file(path) && holds_stored_data(path)) {
+    throw Error(place + ": it holds results, a baseline or a config, which would be lost");
+  }
 }
 
 bool starts_with_key(const fs::path& path, const std::string& key, std::int64_t newest) {

@@ -17,6 +17,9 @@ void require_writable(const std::string& place, const std::filesystem::path& pat
 void require_output(const std::string& place, const std::filesystem::path& path,
                     const std::string& kind, bool own);
 
+/// require_writable(), and a file there must not be one that perfgate reads.
+void require_room_for_export(const std::string& place, const std::filesystem::path& path);
+
 /// Whether it is a file that starts with a JSON object which has this key, and no format version
 /// above `newest`. It may be cut short, and of any size.
 bool starts_with_key(const std::filesystem::path& path, const std::string& key,

@@ -54,6 +54,12 @@ void replace_tests(const std::filesystem::path& path, const std::vector<CaseResu
     return same != environments.end() &&
            (environment.empty() || same->second.contains("") || same->second.contains(environment));
   });
+  // Cases that are kept from other code make the whole of no one commit.
+  const Json earlier = stored.value("run", Json::object());
+  if (!cases.empty() && !fresh.run.commit.empty() &&
+      (earlier.value("commit", "") != fresh.run.commit || earlier.value("dirty", false))) {
+    file["run"]["dirty"] = true;
+  }
   std::ranges::move(file["cases"], std::back_inserter(cases));
   file["cases"] = std::move(cases);
   write_file_atomically(path, file.dump() + "\n");
@@ -108,8 +114,9 @@ void finish_results(const std::filesystem::path& path, const std::string& starte
   }
 }
 
-void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases) {
-  replace_tests(path, cases, {.run = begin_run("a test binary"), .cases = cases},
+void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
+                   const Checkout& checkout) {
+  replace_tests(path, cases, {.run = begin_run("a test binary", {}, checkout), .cases = cases},
                 [&](const Json& /*file*/) {
                   read_results(path);  // Anyone may have written it, so this names what is wrong.
                   return true;

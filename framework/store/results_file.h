@@ -32,6 +32,7 @@ void finish_results(const std::filesystem::path& path, const std::string& starte
 
 /// For a test binary that is run directly, and cannot tell where a run begins: replaces what the
 /// file holds about the tests of `cases`, and keeps the rest. As safe as add_results().
-void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases);
+void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
+                   const Checkout& checkout = {});
 
 }  // namespace perfgate

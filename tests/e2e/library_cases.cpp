@@ -1,7 +1,10 @@
 // Perf cases of code that is in a shared library. They run in a folder that has project/lib.
 
+#include <ATen/record_function.h>
 #include <dlfcn.h>
 #include <perfgate/core.h>
+
+#include <csignal>
 
 #include "fixture.h"
 #include "library.h"
@@ -22,6 +25,17 @@ TEST(Library, Opened) {
   ASSERT_NE(plugin, nullptr);
   const auto divide = reinterpret_cast<decltype(&e2e_divide)>(dlsym(plugin, "e2e_divide"));
   EXPECT_NO_REGRESSION([&] { return divide(1); }, kOwnCode);
+}
+
+TEST(Library, Scoped) {
+  const auto step = [] {
+    RECORD_USER_SCOPE("row of Alice");
+    if (changed("fragile")) {
+      std::signal(SIGPROF, SIG_DFL);  // The next sample ends the process.
+    }
+    return e2e_divide(1);
+  };
+  EXPECT_NO_REGRESSION(step, kOwnCode);
 }
 
 int one() { return 1; }

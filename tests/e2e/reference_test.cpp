@@ -3,6 +3,7 @@
 #include "io/files.h"
 #include "sandbox.h"
 #include "store/baseline_file.h"
+#include "support/expect.h"
 
 namespace perfgate::e2e {
 namespace {
@@ -47,6 +48,33 @@ TEST_F(E2eReference, ARebuiltLibraryIsPairedWithTheOneThatWasRecorded) {
     EXPECT_TRUE(outcome.says("control: pairs with the reference build"));
     EXPECT_GT(outcome.metric(kLinked, metric::kTime).ratio, 4);
   }
+}
+
+TEST_F(E2eReference, TheFunctionAndItsScopeComeFirstWithTheBuildOrWithoutIt) {
+  constexpr const char* kScoped = "Library.Scoped";
+  record(kScoped);
+  EXPECT_EQ(read_file(box.baseline(kScoped), 1 << 20).find("Alice"), std::string::npos);
+  build(SLOW_LIBRARY);
+  for (const char* control : {"pairs with the reference build", kNoBuild}) {
+    const Outcome outcome = box.perfgate("check", kScoped);
+    EXPECT_TRUE(outcome.says(control));
+    EXPECT_TRUE(mentions(outcome.at(kScoped).cause.at(0),
+                         {"divide_often in libown.so: ", "in the scope row of Alice"}));
+    EXPECT_FALSE(outcome.at(kScoped).stacks.empty());
+    fs::remove_all(box.folder() / "cache");
+  }
+}
+
+TEST_F(E2eReference, AStepThatCannotBeSampledIsStillRecordedAndJudged) {
+  constexpr const char* kScoped = "Library.Scoped";
+  box.variables["E2E_CHANGES"] = "fragile";
+  const Outcome recorded = box.perfgate("record", kScoped);
+  EXPECT_TRUE(recorded.exited(kExitPassed));
+  EXPECT_TRUE(recorded.says("its stacks could not be sampled"));
+  build(SLOW_LIBRARY);
+  const Outcome outcome = box.perfgate("check", kScoped);
+  EXPECT_TRUE(outcome.gave(kScoped, Verdict::kRegressed));
+  EXPECT_TRUE(outcome.says("no function is named"));
 }
 
 TEST_F(E2eReference, WhatBothBuildsReadIsCaughtByTheStoredTime) {

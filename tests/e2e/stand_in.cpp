@@ -57,6 +57,7 @@ class StandIn {
   Message operator()(const Prepare& /*request*/) { return Prepare{sample_.iterations}; }
   Message operator()(const SamplePlan& /*plan*/) { return Timings{steady_rounds(), {}}; }
   Message operator()(const TakeProfile& /*request*/) { return sample_.profile; }
+  Message operator()(const SampleStacks& /*request*/) { return Stacks{}; }
   Message operator()(const auto& /*other*/) { return Failure{"the stand-in cannot do that"}; }
 
  private:

@@ -16,13 +16,17 @@
 
 #include "fixture.h"
 
-namespace perfgate::e2e {
 namespace {
 
 void keep_forever(std::size_t bytes) {
   // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): this is the leak.
   asm volatile("" : : "r"(std::malloc(bytes)) : "memory");
 }
+
+}  // namespace
+
+namespace perfgate::e2e {
+namespace {
 
 TEST(Heap, Step) {
   const at::Tensor input = at::ones({16}, device());

@@ -47,7 +47,8 @@ TEST_F(E2eState, TheHeapIsCountedOnEveryThread) {
     const Outcome leak = check_with("malloc" + where);
     EXPECT_TRUE(fails_by(leak, "heap_leak"));
     EXPECT_NEAR(leak.metric(test, "heap_leak").current, 2048, 32);
-    EXPECT_TRUE(leak.says("of heap is left alive by every step, allocated by e2e_cases+0x"));
+    EXPECT_TRUE(
+        leak.says("of heap is left alive by every step, allocated by keep_forever in e2e_cases"));
     const Outcome peak = check_with("buffer" + where);
     EXPECT_TRUE(fails_by(peak, metric::kHeapMemory));
     EXPECT_NEAR(peak.metric(test, metric::kHeapMemory).current, 1 << 20, 4096);

@@ -47,6 +47,7 @@ inline CaseResult case_full_of(const std::string& text) {
       result.advisory = result.control = result.reproduce = result.record = text;
   result.cause = result.notes = {text};
   result.operators.front().name = text;
+  result.stacks = {{0, text, 1, 2}};
   return result;
 }
 

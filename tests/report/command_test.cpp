@@ -99,7 +99,8 @@ TEST_F(ReportCommand, ColourIsOnlyForATerminalAndNeverUnderNoColor) {
 }
 
 TEST_F(ReportCommand, EachCommandsHelpHasAnExampleOfIt) {
-  for (const char* command : {"", "check", "record", "compare", "calibrate", "report"}) {
+  for (const char* command : {"", "check", "record", "compare", "calibrate", "report", "bisect",
+                              "history", "history add"}) {
     const ShellOutcome finished = cli(fmt::format("{} --help", command));
     EXPECT_EQ(finished.code, 0);
     const std::size_t examples = finished.out.find("Examples:");

@@ -80,12 +80,43 @@ function checkAwkwardText() {
   all("details:not([open]) summary").forEach((summary) => summary.click());
   expectEqual(all(".detail").length, 2);
   expectEqual([all("img").length, all("script").length], [0, 3]);
-  for (const place of [".name", ".operators code", ".command", "#context", "#step"]) {
+  for (const place of [".name", ".operators code", ".command", "#context", "#step", ".flame div div"]) {
     expectEqual([place, textsOf(place)[0].includes("<img src=x onerror=")], [place, true]);
   }
   expectEqual(byId("cases").textContent.includes("\x1b"), false);
   const [red] = getComputedStyle(document.body).backgroundColor.match(/\d+/);
   expectEqual(red < 64, true);
+}
+
+function checkFlameGraph() {
+  const boxes = () => all(".flame button");
+  expectEqual(boxes().map((box) => [box.title, box.dataset.tone]).slice(2), [
+    ["fold: 500 \u00b5s \u2192 1.5 ms", "regressed"], ["split: 1 ms \u2192 500 \u00b5s", "improved"]]);
+  const [whole, , fold, split] = boxes().map((box) => box.getBoundingClientRect());
+  expectEqual([fold, split].map((box) => Math.round((100 * box.width) / whole.width)), [60, 40]);
+  expectEqual([fold.top === split.top, fold.top > whole.top], [true, true]);
+  const colours = boxes().map((box) => getComputedStyle(box).backgroundColor);
+  expectEqual(colours[1] !== colours[2] && colours[2] !== colours[3], true);
+  boxes()[2].click();
+  expectEqual(boxes().length, 1);
+  boxes()[0].click();
+  expectEqual(boxes().length, 4);
+}
+
+function checkHistory() {
+  expectEqual(textsOf("#shown"), ["Showing 20 of 31"]);
+  const [changed] = all(".case");
+  const [memory, time] = all(".chart", changed);
+  expectEqual([all("circle", memory).length, all("circle", time).length], [40, 39]);
+  expectEqual(textsOf(".step", changed), ["peak_memory +100.0%, 1 KiB \u2192 2 KiB"]);
+  expectEqual(numbersOf(".step", "x1", memory), [numbersOf("circle", "cx", memory)[30]]);
+  expectEqual([all(".drift", time).length, all(".accepted", memory).length], [1, 1]);
+  expectEqual([all("img").length, all("script").length], [0, 3]);
+  for (const place of ["h2", "circle", ".accepted", ".command", ".block p", "#context"]) {
+    expectEqual([place, textsOf(place)[0].includes("<img src=x onerror=")], [place, true]);
+  }
+  search("steady /29");
+  expectEqual(textsOf("h2"), ["Steady.Step/29"]);
 }
 
 // Replaces the page with the outcome.

@@ -1,9 +1,12 @@
 // The page in headless Chromium. page_checks.js has the half of each test that runs there.
 
+#include <cmath>
 #include <cstdlib>
 
 #include "cases.h"
+#include "judge/history_changes.h"
 #include "report/export/formats.h"
+#include "report/history_report.h"
 #include "shell.h"
 #include "support/expect.h"
 
@@ -22,9 +25,8 @@ class Page : public testing::Test {
   }
 
   /// Runs one function of page_checks.js as the page loads, so that nothing has to be waited for.
-  testing::AssertionResult passes(const std::string& check, const Runs& runs,
+  testing::AssertionResult passes(const std::string& check, std::string page,
                                   const std::string& flags = "") {
-    std::string page = to_html(runs);
     page.insert(page.rfind("</body>"), fmt::format("<script>{}runCheck({});</script>",
                                                    text_of(REPORT_TESTS "/page_checks.js"), check));
     folder_.write("page.html", page);
@@ -68,14 +70,14 @@ TEST_F(Page, ShowsTheWorstFirstAndFiltersTwoThousandCases) {
   }
   cases.push_back(outcome("Noisy.Step", kInconclusive));
   cases.push_back(slower_case());
-  EXPECT_TRUE(passes("checkLongList", one_run(cases)));
+  EXPECT_TRUE(passes("checkLongList", to_html(one_run(cases))));
 }
 
 TEST_F(Page, DrawsChangesDistributionsOverheadAndTrends) {
   Runs runs = one_run({passing("Linear.Step")});
   runs.push_back(one_run({slower_case(), dp_layer("gsm_conv", 64, 3), dp_layer("gsm_conv", 16, 2),
                           dp_layer("gsm_linear", 16, 1.5)})[0]);
-  EXPECT_TRUE(passes("checkDrawings", runs));
+  EXPECT_TRUE(passes("checkDrawings", to_html(runs)));
 }
 
 TEST_F(Page, FitsTheExponentOfCasesThatDifferInOneNumber) {
@@ -89,7 +91,7 @@ TEST_F(Page, FitsTheExponentOfCasesThatDifferInOneNumber) {
     result.metrics.push_back({.name = metric::kItemRate, .unit = Unit::kItemRate, .current = 2e6});
     cases.push_back(result);
   }
-  EXPECT_TRUE(passes("checkScaling", one_run(cases)));
+  EXPECT_TRUE(passes("checkScaling", to_html(one_run(cases))));
 }
 
 TEST_F(Page, UsersTextStaysTextInTheDarkThemeToo) {
@@ -98,7 +100,35 @@ TEST_F(Page, UsersTextStaysTextInTheDarkThemeToo) {
   Runs runs = one_run({case_full_of(kAwkwardText), layer});
   runs[0].run.commit = runs[0].run.command = runs[0].run.version = kAwkwardText;
   runs.push_back(runs[0]);
-  EXPECT_TRUE(passes("checkAwkwardText", runs, "--blink-settings=preferredColorScheme=0"));
+  EXPECT_TRUE(passes("checkAwkwardText", to_html(runs), "--blink-settings=preferredColorScheme=0"));
+}
+
+TEST_F(Page, TheFlameGraphShowsWhatGrewAndZooms) {
+  CaseResult result = slower_case();
+  result.stacks = {{0, "step", 2e6, 2.5e6}, {1, "fold", 5e5, 1.5e6}, {1, "split", 1e6, 5e5}};
+  EXPECT_TRUE(passes("checkFlameGraph", to_html(one_run({result}))));
+}
+
+TEST_F(Page, TheHistoryMarksStepsDriftAndReasonsAndKeepsTextAsText) {
+  History history;
+  Series step{metric::kPeakMemory};
+  Series drift{metric::kTime};
+  for (int run = 0; run < 40; ++run) {
+    history.runs.push_back({fmt::format("{:07}", run), kAwkwardText});
+    step.values.push_back(run < 30 ? 1024 : 2048);
+    drift.values.push_back(run == 3 ? NAN : 1e6 * std::pow(1.005, run));
+  }
+  history.cases.assign(30, {.series = {{metric::kTime, std::vector<double>(40, 5)}}});
+  for (std::size_t index = 0; index < history.cases.size(); ++index) {
+    history.cases[index].name = fmt::format("Steady.Step/{}", index);
+  }
+  history.cases.push_back({kAwkwardText,
+                           kAwkwardText,
+                           kAwkwardText,
+                           kAwkwardText,
+                           {step, drift},
+                           {{31, kAwkwardText}}});
+  EXPECT_TRUE(passes("checkHistory", history_to_html(history, find_changes(history, "perfgate"))));
 }
 
 }  // namespace

@@ -38,6 +38,8 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     timeout-minutes: 60
+    permissions:
+      contents: write # For refs/perfgate/history. Only the step that pushes it is given the token.
     steps:
       - uses: actions/checkout@v6
         with:
@@ -47,6 +49,14 @@ jobs:
           pattern: shard-*
           path: perfgate-shards
       - run: ci/pipeline/nightly-merge perfgate-shards
+      - if: ${{ !cancelled() && github.event_name == 'schedule' && hashFiles('perfgate-out/history.html') != '' }}
+        env:
+          REMOTE: ${{ github.server_url }}/${{ github.repository }}
+          TOKEN: ${{ github.token }}
+        run: |
+          program=$(git config --file ci/perfgate.ini perfgate.program || echo perfgate)
+          "$program" history add perfgate-out/results.json --remote "${REMOTE/:\/\//://x-access-token:$TOKEN@}"
+          "$program" history --html perfgate-out/history.html
       - if: ${{ !cancelled() }}
         run: cat perfgate-out/summary.md >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}

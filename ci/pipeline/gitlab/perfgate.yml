@@ -105,7 +105,12 @@ perfgate-nightly-shard:
     when: always
     paths: [perfgate-shards/]
 
+# HISTORY_TOKEN is a masked and protected project access token with write_repository, whose scope is
+# this environment. Without it, history.html has only what this clone has kept.
 perfgate-nightly-merge:
+  environment:
+    name: perfgate-history
+    action: access
   stage: test
   needs: [perfgate-nightly-shard]
   tags: [cpu]
@@ -113,7 +118,15 @@ perfgate-nightly-merge:
     - if: $CI_PIPELINE_SOURCE == "schedule"
       when: always
   script:
-    - ci/pipeline/nightly-merge perfgate-shards
+    - env -u HISTORY_TOKEN ci/pipeline/nightly-merge perfgate-shards
+  after_script:
+    - |
+      if [ -n "$HISTORY_TOKEN" ] && [ -f perfgate-out/history.html ]; then
+        program=$(git config --file ci/perfgate.ini perfgate.program || echo perfgate)
+        "$program" history add perfgate-out/results.json \
+          --remote "$CI_SERVER_PROTOCOL://perfgate:$HISTORY_TOKEN@${CI_PROJECT_URL#*://}.git"
+        "$program" history --html perfgate-out/history.html
+      fi
   artifacts:
     when: always
     paths: [perfgate-out/]
@@ -154,7 +167,7 @@ perfgate-propose:
     when: always
     paths: [perfgate-out/]
 
-# The only job that can write. BASELINE_TOKEN is a project access token with write_repository, kept
+# The only job that can write to a branch. BASELINE_TOKEN is a project access token with write_repository, kept
 # as a masked and protected variable whose scope is this environment. Where there is none, as on an
 # unprotected branch, take the patch from the artifacts of perfgate-propose.
 perfgate-merge-request:

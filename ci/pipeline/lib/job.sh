@@ -40,7 +40,7 @@ run_job() {
   case $1 in
     pre-merge) stale=(results.json baselines.patch review.md) ;;
     nightly-shard) stale=("shard-${option[shard]:-}.json") && stale=("${stale[0]//\//-of-}") ;;
-    nightly-merge) stale=(results.json) ;;
+    nightly-merge) stale=(results.json history.html) ;;
     update-baselines) stale=(results.json baselines.patch runner-class) ;;
     *) stale=(baselines.patch review.md) ;;
   esac

@@ -9,12 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> all_binaries(const JobSettings& project) {
-  std::vector<std::string> binaries = project.pre_merge;
-  binaries.insert(binaries.end(), project.nightly.begin(), project.nightly.end());
-  return binaries;
-}
-
 /// Deletes what only a compiler needs, and lists the code that is left.
 BuildManifest take_stock(const fs::path& checkout, const JobSettings& project) {
   BuildManifest manifest;
@@ -33,7 +27,7 @@ BuildManifest take_stock(const fs::path& checkout, const JobSettings& project) {
   for (const fs::path& file : spent) {
     fs::remove(file);
   }
-  for (const std::string& binary : all_binaries(project)) {
+  for (const std::string& binary : project.all_binaries()) {
     if (fs::is_regular_file(checkout / binary)) {
       manifest.hashes[binary] = hash_file(checkout / binary);
     }
@@ -42,19 +36,6 @@ BuildManifest take_stock(const fs::path& checkout, const JobSettings& project) {
 }
 
 }  // namespace
-
-std::string git(std::vector<std::string> arguments, const std::string& if_failed,
-                std::vector<std::string> variables) {
-  arguments.insert(arguments.begin(), "git");
-  Supervisor program({.command = arguments,
-                      .output = Program::Output::kAnswer,
-                      .variables = std::move(variables)});
-  if (program.wait() != 0) {
-    throw Error(if_failed);
-  }
-  const std::string& text = program.output();
-  return text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0));
-}
 
 JobSettings read_job_settings(const std::string& commit) {
   const std::string source =
@@ -70,8 +51,8 @@ JobSettings read_job_settings(const std::string& commit) {
   return settings;
 }
 
-std::string find_commit(const std::string& name, const std::string& if_none) {
-  return git({"rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}"}, if_none);
+JobSettings settings_for(const std::string& commit) {
+  return commit_has(commit, kJobSettingsFile) ? read_job_settings(commit) : read_job_settings();
 }
 
 bool commit_has(const std::string& commit, const std::string& path) {
@@ -123,7 +104,7 @@ KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
   };
   // It may have come from another runner, without the LibTorch that it was built against.
   const auto starts = [&](const KeptBuild& kept) {
-    const std::vector<std::string> binaries = all_binaries(project);
+    const std::vector<std::string> binaries = project.all_binaries();
     return binaries.empty() || !launcher.list(kept.files / binaries.front()).tests.empty();
   };
   // A build holds its own path, and may suit only this kind of machine.

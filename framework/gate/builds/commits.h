@@ -6,18 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "gate/git.h"
 #include "gate/jobs/policy.h"
 #include "gate/worker.h"
 #include "store/build_cache.h"
 
 namespace perfgate {
 
-/// Gives git's output without its last line end. If it fails, throws an Error of `if_failed`.
-std::string git(std::vector<std::string> arguments, const std::string& if_failed = "git failed",
-                std::vector<std::string> variables = {});
-
-/// The full name of a commit. If there is none, throws an Error of `if_none`.
-std::string find_commit(const std::string& name, const std::string& if_none);
 bool commit_has(const std::string& commit, const std::string& path);
 /// Makes `folder` a copy of that of the commit, or else empty.
 void export_folder(const std::string& commit, const std::string& path,
@@ -25,6 +20,8 @@ void export_folder(const std::string& commit, const std::string& path,
 
 /// The ci/perfgate.ini of the working tree, or else that of a commit.
 JobSettings read_job_settings(const std::string& commit = "");
+/// A commit from before there was a ci/perfgate.ini is built as the working tree says.
+JobSettings settings_for(const std::string& commit);
 
 /// `name` stands for it in an error.
 void run_build(const std::string& commands, const std::string& device,

@@ -9,17 +9,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A commit from before there was a ci/perfgate.ini is built as the working tree says.
-JobSettings settings_for(const std::string& commit) {
-  return commit_has(commit, kJobSettingsFile) ? read_job_settings(commit) : read_job_settings();
-}
-
 /// The binary of that name in the commit's settings, or else the one in the same place.
 fs::path counterpart_of(const fs::path& binary, const JobSettings& project) {
-  for (const std::vector<std::string>* const tier : {&project.pre_merge, &project.nightly}) {
-    if (std::string listed = find_namesake(*tier, binary); !listed.empty()) {
-      return listed;
-    }
+  if (std::string listed = find_namesake(project.all_binaries(), binary); !listed.empty()) {
+    return listed;
   }
   fs::path place = fs::relative(binary, git({"rev-parse", "--show-toplevel"}));
   if (place.empty() || *place.begin() == "..") {

@@ -127,7 +127,7 @@ Settings Job::gate_settings() const {
 }
 
 Results Job::measure(const Settings& with, const std::string& binary, const Measuring& measuring) {
-  Results results{.run = begin_run(options.command_line, with.shard)};
+  Results results{.run = begin_run(options.command_line, with.shard, find_checkout())};
   try {
     results = run_measuring(with, options.command_line, measuring);
   } catch (const Error& error) {

@@ -1,8 +1,27 @@
 #include "gate/check.h"
+#include "gate/history.h"
 #include "gate/jobs/job.h"
+#include "judge/history_changes.h"
+#include "report/history_report.h"
+#include "report/review/review.h"
 #include "report/text_report.h"
 
 namespace perfgate {
+namespace {
+
+/// It cannot change the verdict.
+void keep_night(const Job& job, const Results& night) {
+  try {
+    add_to_history({night}, "");
+    const History history = read_history();
+    write_file_atomically(job.out / "history.html",
+                          history_to_html(history, find_changes(history, job.settings.program)));
+  } catch (const Error& error) {
+    job.summarise("The night was not added to the history: " + code_span(error.what()));
+  }
+}
+
+}  // namespace
 
 int run_nightly_shard(const JobOptions& options) {
   Settings chosen;
@@ -28,24 +47,27 @@ int run_nightly_shard(const JobOptions& options) {
 }
 
 int run_nightly_merge(const JobOptions& options) {
-  return Job::run(options, {"summary.md", "report.md", "report.html", "junit.xml", "results.json"},
-                  [](Job& job) {
-                    std::vector<InputFile> shards;
-                    std::ranges::transform(find_files(job.options.inputs, "shard-*-of-*.json"),
-                                           std::back_inserter(shards), read_input);
-                    if (shards.empty()) {
-                      throw Error(fmt::format("every shard is missing: {} has no shard-I-of-N.json",
-                                              job.options.inputs));
-                    }
-                    const Runs runs = gather_runs(std::move(shards));
-                    if (runs.back().cases.empty()) {
-                      throw Error("these results hold no case");
-                    }
-                    const std::string report = job.write_reports(runs);
-                    print_summary(runs.back().cases);
-                    job.conclude("The nightly gate", runs.back().cases);
-                    job.summarise(cut_to_fit(report, 1'000'000, "report.md"));
-                  });
+  return Job::run(
+      options,
+      {"summary.md", "report.md", "report.html", "junit.xml", "results.json", "history.html"},
+      [](Job& job) {
+        std::vector<InputFile> shards;
+        std::ranges::transform(find_files(job.options.inputs, "shard-*-of-*.json"),
+                               std::back_inserter(shards), read_input);
+        if (shards.empty()) {
+          throw Error(fmt::format("every shard is missing: {} has no shard-I-of-N.json",
+                                  job.options.inputs));
+        }
+        const Runs runs = gather_runs(std::move(shards));
+        if (runs.back().cases.empty()) {
+          throw Error("these results hold no case");
+        }
+        const std::string report = job.write_reports(runs);
+        print_summary(runs.back().cases);
+        job.conclude("The nightly gate", runs.back().cases);
+        keep_night(job, runs.back());
+        job.summarise(cut_to_fit(report, 1'000'000, "report.md"));
+      });
 }
 
 }  // namespace perfgate

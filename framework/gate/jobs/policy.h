@@ -19,6 +19,12 @@ struct JobSettings {
   std::string baselines = "baselines";
   std::vector<std::string> pre_merge{};
   std::vector<std::string> nightly{};
+
+  [[nodiscard]] std::vector<std::string> all_binaries() const {
+    std::vector<std::string> binaries = pre_merge;
+    binaries.insert(binaries.end(), nightly.begin(), nightly.end());
+    return binaries;
+  }
 };
 
 /// `listing` is what `git config --null --list` makes of the file, which `source` names.

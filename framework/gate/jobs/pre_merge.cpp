@@ -46,6 +46,7 @@ class PreMerge {
         "the branch's own baselines, since the merge base has none of these binaries"};
     job.summarise(fmt::format("Ran on {}, against {}. The merge base is {}.", code_span(key_),
                               kMethods.at(static_cast<std::size_t>(method_)), base_.commit()));
+    suggest_bisection();
     summarise_changes_to_the_gate();
     job.summarise(cut_to_fit(found.markdown, 800'000, "review.md"));
     job.summarise(cut_to_fit(report, 200'000, "report.md"));
@@ -111,6 +112,17 @@ class PreMerge {
     } catch (const Error& error) {
       job_->code = kExitError;
       return {.markdown = "**Error:** the review failed: " + code_span(error.what()) + "\n"};
+    }
+  }
+
+  void suggest_bisection() const {
+    const std::vector<CaseResult> cases = worst_first(results_.cases);
+    const auto worst = std::ranges::find(cases, Verdict::kRegressed, &CaseResult::verdict);
+    if (worst != cases.end() && !worst->test.empty()) {
+      job_->summarise("To find the commit, on this branch: " +
+                      code_span(fmt::format("{} bisect {} HEAD --filter {} --device {}",
+                                            shell_quote(job_->settings.program), base_.commit(),
+                                            shell_quote(worst->test), job_->settings.device)));
     }
   }
 

@@ -28,7 +28,4 @@ struct Format {
 
 const std::vector<Format>& report_formats();
 
-/// The page without its data.
-const char* page_text();
-
 }  // namespace perfgate

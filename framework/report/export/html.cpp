@@ -2,6 +2,7 @@
 
 #include "io/codec.h"
 #include "report/export/formats.h"
+#include "report/page/pages.h"
 #include "report/phrases.h"
 
 namespace perfgate {
@@ -62,19 +63,6 @@ JsonValue page_data(const Runs& runs) {
 
 }  // namespace
 
-std::string to_html(const Runs& runs) {
-  // Only "<" can end a script element, and JSON has it only inside strings.
-  std::string data;
-  for (const char letter : page_data(runs).to_line()) {
-    if (letter == '<') {
-      data += "\\u003c";
-    } else {
-      data += letter;
-    }
-  }
-  constexpr std::string_view kPlace = "{{data}}";
-  std::string page = page_text();
-  return page.replace(page.find(kPlace), kPlace.size(), data);
-}
+std::string to_html(const Runs& runs) { return fill_page(report_page_text(), page_data(runs)); }
 
 }  // namespace perfgate

@@ -41,7 +41,8 @@ function spread(heights, bottom, gap) {
 
 // A line is {name, colour, points: [{x, y, where, tone}]}; one with a name is labelled at its end.
 // `ticks` are {x, text}, in order. `reference` is a value to draw a line at.
-function lineChart({ title, lines, ticks, axisName, unit, reference, height }) {
+// `marks(x, top, bottom)` gives what else is to be drawn.
+function lineChart({ title, lines, ticks, axisName, unit, reference, height, marks, dots = true }) {
   lines = lines.filter((line) => line.points.length > 0);
   if (lines.length === 0) {
     return null;
@@ -60,7 +61,7 @@ function lineChart({ title, lines, ticks, axisName, unit, reference, height }) {
     return svg("g", { class: "mark", style: `--tone: ${colour}` },
       svg("polyline",
         { points: points.map((point) => `${x(point.x)},${axis.y(point.y)}`).join(" ") }),
-      points.map((point) =>
+      dots && points.map((point) =>
         svg("circle", { cx: x(point.x), cy: axis.y(point.y), r: 2.5,
                         ...(point.tone && { "data-tone": point.tone, class: "mark" }) },
           svg("title", {}, name && `${name}, `, `${point.where}: ${formatValue(point.y, unit)}`))),
@@ -81,6 +82,7 @@ function lineChart({ title, lines, ticks, axisName, unit, reference, height }) {
       ticks.map((tick, index) =>
         index % every === 0 && label(x(tick.x), bottom + 16, "middle", tick.text)),
       label((left + right) / 2, height - 3, "middle", axisName),
+      marks?.(x, top, bottom),
       lines.map(drawLine)));
 }
 

@@ -73,3 +73,29 @@ function groupBy(items, keyOf) {
   }
   return groups;
 }
+
+// Fills #rows with the items that match #search and `keep`, a page at a time. Gives the function
+// that filters them again.
+function pagedList({ items, first, more, draw, textOf, keep = () => true }) {
+  const texts = items.map((item) => textOf(item).toLowerCase());
+  const rows = byId("rows");
+  let matches = [];
+  const extend = (count) => {
+    const shown = rows.childElementCount;
+    rows.append(...matches.slice(shown, shown + count).map(draw));
+    byId("shown").textContent = `Showing ${rows.childElementCount} of ${matches.length}` +
+      (matches.length < items.length ? ` that match, among ${items.length}` : "");
+    byId("more").hidden = rows.childElementCount === matches.length;
+  };
+  const filter = () => {
+    const words = byId("search").value.toLowerCase().split(/\s+/);
+    matches = items.filter((item, index) =>
+      keep(item) && words.every((word) => texts[index].includes(word)));
+    rows.replaceChildren();
+    extend(first);
+  };
+  byId("search").addEventListener("input", filter);
+  byId("more").addEventListener("click", () => extend(more));
+  filter();
+  return filter;
+}

@@ -5,6 +5,7 @@
 
 #include "io/error.h"
 #include "libtorch/exceptions.h"
+#include "libtorch/operator_watch.h"
 #include "libtorch/profiler.h"
 #include "libtorch/recorder.h"
 #include "libtorch/replayer.h"
@@ -14,6 +15,7 @@
 #include "measure/probes.h"
 #include "sources/gtest/heap_hooks.h"
 #include "sources/gtest/page_mover.h"
+#include "stacks/fold.h"
 
 namespace perfgate {
 namespace {
@@ -30,6 +32,13 @@ double cpu_seconds(clockid_t clock) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
+/// Or GoogleTest would report the end of the test for every call.
+void require_going_on(const Finished& outcome) {
+  if (outcome.skip_reason || outcome.failure) {
+    throw Error("it ended its test");
+  }
+}
+
 /// Answers the orchestrator's requests about one case.
 class CaseServer {
  public:
@@ -38,12 +47,11 @@ class CaseServer {
              const Finished& outcome)
       : device_(&device),
         torch_device_(torch_device),
+        outcome_(&outcome),
         loop_(loop),
         step_([loop, &outcome] {
           loop(1);
-          if (outcome.skip_reason || outcome.failure) {
-            throw Error("it ended its test");  // Or GoogleTest would report that for every call.
-          }
+          require_going_on(outcome);
         }),
         before_each_(options.before_each),
         twin_(options.twin),
@@ -54,8 +62,14 @@ class CaseServer {
     const auto traced_call = [&] { recording = record_trace(torch_device_, step_); };
     const double own_start = cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
     const double all_start = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID);
-    Counts counts = watch_calls(*device_, clock_,
-                                {step_, before_each_, traced_call, heap_can_be_counted()}, plan);
+    const auto name_site = [](const heap::Stack& stack) {
+      const heap::Pause uncounted;
+      Symbols symbols(list_loaded_code());
+      return describe_stack(symbols, stack);
+    };
+    Counts counts =
+        watch_calls(*device_, clock_,
+                    {step_, before_each_, traced_call, heap_can_be_counted(), name_site}, plan);
     const double all = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - all_start;
     counts.uses_threads =
         cpu_seconds(CLOCK_THREAD_CPUTIME_ID) - own_start < (1 - kThreadsShare) * all;
@@ -124,6 +138,23 @@ class CaseServer {
     return profile_step(*device_, clock_, step_, before_each_);
   }
 
+  Message operator()(const SampleStacks& request) {
+    device_->set_counting(false);
+    const auto settle = [this] {
+      device_->synchronize();
+      require_going_on(*outcome_);
+    };
+    watch_user_scopes(enter_scope, leave_scope,
+                      [&] { stack_sampler_.run({loop_, before_each_, settle}, request.seconds); });
+    if (!request.last) {
+      return Stacks{};
+    }
+    Symbols symbols(list_loaded_code());
+    Stacks stacks = fold_samples(stack_sampler_.samples(), symbols);
+    stacks.call_ns = stack_sampler_.call_ns();
+    return stacks;
+  }
+
   Message operator()(const WriteTrace& request) {
     prepare_call();
     step_();  // The first call may set things up.
@@ -148,6 +179,7 @@ class CaseServer {
  private:
   Device* device_;
   c10::Device torch_device_;
+  const Finished* outcome_;
   std::function<void(std::int64_t)> loop_;
   std::function<void()> step_;
   std::function<void()> before_each_;
@@ -156,6 +188,7 @@ class CaseServer {
   PageMover pages_;
   SystemClock clock_;
   Sampler sampler_;
+  StackSampler stack_sampler_;
 };
 
 }  // namespace

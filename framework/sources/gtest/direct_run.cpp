@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "gate/check.h"
+#include "gate/git.h"
 #include "io/json_reader.h"
 #include "io/system.h"
 #include "io/text.h"
@@ -123,7 +124,7 @@ void DirectRun::store() {
   const double start = steady_seconds();
   const std::vector<CaseResult> results = std::exchange(unstored_, {});
   if (const auto file = settings_from_environment().json; !file.empty()) {
-    merge_results(file, results);
+    merge_results(file, results, find_checkout());
   }
   next_store_seconds_ = steady_seconds() + kWaitPerMerge * (steady_seconds() - start);
 }

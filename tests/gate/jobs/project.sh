@@ -7,7 +7,7 @@ perfgate=$1 cases=$2
 templates=$(cd "$(dirname "${BASH_SOURCE[0]}")/../../../ci/pipeline" && pwd)
 sandbox=$(mktemp -d -t "perfgate's story-XXXXXX")
 trap 'rm -rf "$sandbox"' EXIT
-unset "${!PERFGATE_@}" "${!GIT_@}" "${!GTEST_@}" ONEDNN_MAX_CPU_ISA SKIP LEAK
+unset "${!PERFGATE_@}" "${!GIT_@}" "${!GTEST_@}" ONEDNN_MAX_CPU_ISA SKIP LEAK GITHUB_SHA CI_COMMIT_SHA BUILDKITE_COMMIT
 export PERFGATE_LOCK_DIR=$sandbox PERFGATE_CACHE_DIR=$sandbox/cache TMPDIR=$sandbox
 export GIT_CONFIG_GLOBAL=$sandbox/gitconfig GIT_CONFIG_NOSYSTEM=1
 git config --global user.name Test

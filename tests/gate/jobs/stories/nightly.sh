@@ -25,6 +25,7 @@ names() { grep -o '"test": "[^"]*"' "$1" | sort; }
 # With no stored times, a strict night is undecided.
 PATH=$sandbox/bin:$PATH exits 3 ci/pipeline/slurm/submit-nightly --device cpu --shards 2
 summary_has 'could not be judged'
+holds perfgate-out/history.html Story.C
 exits 3 ci/pipeline/nightly-shard --device cpu --shard 1/1 --out "$sandbox/whole"
 [[ $(names perfgate-out/results.json) == "$(names "$sandbox/whole/shard-1-of-1.json")" ]] ||
   fail "the shards and the whole run have other cases"

@@ -7,6 +7,7 @@ git switch --quiet --create slower
 edit my_perf WORK=10
 gate 1 --no-patch
 log_has "Building $(git rev-parse main)" 'pairs with a build of the merge base'
+summary_has '| `Story::TestBody::{lambda} in story_cases: ' "bisect $(git rev-parse main) HEAD --filter Story.Step"
 gate 1 --no-patch
 lacks "$sandbox/log" Building
 (($(git worktree list | wc -l) == 1)) || fail "the merge base's checkout was left behind"

@@ -11,7 +11,7 @@ function showHeading(runs, cases) {
   const environments = [...new Set(cases.map((result) => result.environment).filter(Boolean))];
   fill(byId("context"), { title: run.command ?? "" }, [[
     formatDate(run.started),
-    run.commit && `commit ${run.commit.slice(0, 12)}`,
+    run.commit && `commit ${run.commit.slice(0, 12)}${run.dirty ? ", with changes" : ""}`,
     environments.length > 2 ? `${environments.length} environments` : environments.join(", "),
     run.version && `perfgate ${run.version}`,
     runs.length > 1 && `the latest of ${runs.length} runs`,
@@ -67,29 +67,14 @@ function caseRow(result, runs) {
 }
 
 function showCases(runs, cases) {
-  const texts = cases.map((result) =>
-    [result.name, result.message, result.binary, result.environment, ...result.cause]
-      .join("\n").toLowerCase());
   const chosen = new Set();
-  const rows = byId("rows");
-  let matches = [];
-
-  const extend = (count) => {
-    const shown = rows.childElementCount;
-    rows.append(...matches.slice(shown, shown + count).map((result) => caseRow(result, runs)));
-    byId("shown").textContent = `Showing ${rows.childElementCount} of ${matches.length}` +
-      (matches.length < cases.length ? ` that match, among ${cases.length}` : "");
-    byId("more").hidden = rows.childElementCount === matches.length;
-  };
-  const filter = () => {
-    const words = byId("search").value.toLowerCase().split(/\s+/);
-    matches = cases.filter((result, index) =>
-      (chosen.size === 0 || chosen.has(result.outcome)) &&
-      words.every((word) => texts[index].includes(word)));
-    rows.replaceChildren();
-    extend(FIRST_ROWS);
-  };
-
+  const filter = pagedList({
+    items: cases, first: FIRST_ROWS, more: MORE_ROWS,
+    draw: (result) => caseRow(result, runs),
+    textOf: (result) =>
+      [result.name, result.message, result.binary, result.environment, ...result.cause].join("\n"),
+    keep: (result) => chosen.size === 0 || chosen.has(result.outcome),
+  });
   for (const [outcome, members] of groupBy(cases, (result) => result.outcome)) {
     const button = html("button", { type: "button", "data-tone": outcome, "aria-pressed": false },
       html("span", { class: "toned" }, members.length), " ", outcome);
@@ -102,12 +87,9 @@ function showCases(runs, cases) {
     });
     byId("outcomes").append(button);
   }
-  byId("search").addEventListener("input", filter);
-  byId("more").addEventListener("click", () => extend(MORE_ROWS));
   byId("list").classList.toggle("with-trends", runs.length > 1);
-  filter();
   if (cases[0].fails) {
-    rows.querySelector("summary").click();
+    byId("rows").querySelector("summary").click();
   }
 }
 

@@ -1,0 +1,27 @@
+#pragma once
+
+// Runs git, in the repository of the working folder.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/run_context.h"
+
+namespace perfgate {
+
+/// Gives git's output without its last line end. If it fails, throws an Error of `if_failed`.
+std::string git(std::vector<std::string> arguments, const std::string& if_failed = "git failed",
+                std::vector<std::string> variables = {});
+/// For where failing is an answer, so that git's own complaint is not shown.
+std::optional<std::string> ask_git(std::vector<std::string> arguments);
+
+/// The full name of a commit. If there is none, throws an Error of `if_none`.
+std::string find_commit(const std::string& name, const std::string& if_none);
+/// Empty if this clone lacks the commit.
+std::string subject_of(const std::string& commit);
+/// The one that holds `folder`.
+Checkout find_checkout(const std::filesystem::path& folder = ".");
+
+}  // namespace perfgate

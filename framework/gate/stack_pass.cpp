@@ -1,0 +1,73 @@
+#include "gate/stack_pass.h"
+
+#include "io/text.h"
+#include "judge/function_cause.h"
+
+namespace perfgate {
+namespace {
+
+constexpr double kBaselineStackSeconds = 0.4;
+/// Two builds take turns, so that both meet the same machine.
+constexpr int kStackTurns = 5;
+constexpr double kStackTurnSeconds = 0.12;
+
+Stacks sample_alone(CaseRunner& runner, double seconds) {
+  const auto worker = runner.start();
+  Stacks stacks = worker->sample_stacks({seconds});
+  runner.finish(*worker);
+  return stacks;
+}
+
+std::pair<Stacks, Stacks> sample_in_turn(CaseRunner base, CaseRunner& candidate) {
+  const Pair pair = candidate.start_beside(base, 0);
+  std::pair<Stacks, Stacks> stacks;
+  for (int turn = 1; turn <= kStackTurns; ++turn) {
+    stacks.first = pair.base->sample_stacks({kStackTurnSeconds, turn == kStackTurns});
+    stacks.second = pair.candidate->sample_stacks({kStackTurnSeconds, turn == kStackTurns});
+  }
+  base.finish(*pair.base);
+  candidate.finish(*pair.candidate);
+  return stacks;
+}
+
+}  // namespace
+
+std::optional<Stacks> sample_for_baseline(CaseRunner& runner, CaseResult& result) {
+  try {
+    return sample_alone(runner, kBaselineStackSeconds).for_baseline();
+  } catch (const Error& error) {
+    result.notes.push_back(fmt::format("its stacks could not be sampled: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other_build,
+                    const std::optional<Stacks>& stored, CaseResult& result) {
+  const Metric* const time = slowed_on_host(result);
+  if (time == nullptr) {
+    return;
+  }
+  std::string failure;
+  try {
+    const auto [before, now] = sample_in_turn(other_build(), runner);
+    // A build that is as slow today has nothing to show.
+    const bool is_as_slow = time->gating() == Gating::kBackstop ||
+                            now.call_ns < before.call_ns * (1 + (*time->ratio - 1) / 4);
+    add_function_causes(is_as_slow && stored ? *stored : before, now, result);
+    return;
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  try {
+    if (stored) {
+      add_function_causes(*stored, sample_alone(runner, kStackTurns * kStackTurnSeconds), result);
+      return;
+    }
+  } catch (const Error& error) {
+    failure = error.what();
+  }
+  result.notes.push_back("no function is named, since the stacks of both sides could not be had: " +
+                         failure);
+}
+
+}  // namespace perfgate

@@ -1,0 +1,224 @@
+#include "judge/function_cause.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "io/text.h"
+#include "judge/cause.h"
+#include "judge/summary.h"
+
+namespace perfgate {
+namespace {
+
+/// A function is named for this part of the slowdown, if that is so many sampling errors.
+constexpr double kLeastPart = 0.15;
+constexpr double kSamplingErrors = 2.5;
+/// Failing that, the smallest frame is named that has this part with all that it calls.
+constexpr double kInclusivePart = 0.7;
+constexpr std::size_t kMostBoxes = 120;
+constexpr double kLeastBoxShare = 0.004;
+
+/// In units of the baseline's step, so that the machine's speed drops out.
+struct Times {
+  double was = 0;
+  double is = 0;
+
+  [[nodiscard]] double growth() const { return is - was; }
+  void add(const Times& more) { *this = {was + more.was, is + more.is}; }
+};
+
+struct StackChange : Times {
+  std::string line;
+};
+using StackChanges = std::map<std::vector<Frame>, StackChange>;
+
+/// A function, with the library code that it calls.
+struct Charge : Times {
+  Frame function;
+  std::map<Frame, double> parts;  ///< The growth in each library function and scope.
+  StackChange worst;
+  bool is_the_step = true;  ///< No function of the project's calls it.
+};
+
+/// Undoes what a baseline hides. The program itself may have been copied under another name.
+Stacks in_terms_of(Stacks before, const Stacks& now) {
+  for (Stacks::Node& node : before.nodes) {
+    const auto is_same = [&](const Frame& other) {
+      return other.kind == node.kind &&
+             (other.name == node.name ||
+              (node.kind == FrameKind::kScope && hidden_name(other.name) == node.name));
+    };
+    const auto is_in_same_file = [&](const Frame& other) {
+      return other.name == node.name && other.file == node.file;
+    };
+    if (const auto same = std::ranges::find_if(now.nodes, is_same);
+        same != now.nodes.end() && !node.name.empty() &&
+        std::ranges::none_of(now.nodes, is_in_same_file)) {
+      node.name = same->name;
+      node.file = same->file;
+    }
+  }
+  return before;
+}
+
+StackChanges line_up(const Stacks& before, const Stacks& now, double ratio) {
+  const double least = std::max(before.least_share, now.least_share);
+  StackChanges changes;
+  for (const auto& [stack, time] : before.pruned(least).tree()) {
+    changes[stack].was = time.share;
+  }
+  for (const auto& [stack, time] : now.pruned(least).tree()) {
+    changes[stack].is = time.share * ratio;
+    changes[stack].line = time.line;
+  }
+  return changes;
+}
+
+std::vector<Charge> charge_functions(const StackChanges& changes) {
+  std::map<Frame, Charge> by_function;
+  for (const auto& [stack, change] : changes) {
+    const auto innermost =
+        std::ranges::find(stack.rbegin(), stack.rend(), FrameKind::kOwn, &Frame::kind);
+    const Frame& function = innermost == stack.rend() ? stack.back() : *innermost;
+    Charge& charge = by_function[function];
+    charge.function = function;
+    charge.add(change);
+    charge.is_the_step &=
+        std::ranges::count(stack, FrameKind::kOwn, &Frame::kind) == 0 ||
+        (function == stack.front() && function.name.find("::TestBody") != std::string::npos);
+    if (change.growth() > charge.worst.growth()) {
+      charge.worst = change;
+    }
+    for (const Frame& frame : stack) {
+      if (frame.kind != FrameKind::kOwn && frame != function) {
+        charge.parts[frame] += change.growth();
+      }
+    }
+  }
+  std::vector<Charge> charges;
+  std::ranges::move(std::views::values(by_function), std::back_inserter(charges));
+  std::ranges::stable_sort(charges, std::greater{}, &Charge::growth);
+  return charges;
+}
+
+std::string describe_times(const std::string& name, const Times& times, double step_ns) {
+  return fmt::format("{}: {} -> {}", name,
+                     times.was > 0 ? format_time(times.was * step_ns) : "none",
+                     format_time(times.is * step_ns));
+}
+
+std::string describe_charge(const Charge& charge, double step_ns) {
+  std::string text = describe_times(describe_frame(charge.function), charge, step_ns);
+  text += charge.worst.line.empty() ? "" : ", at " + charge.worst.line;
+  std::vector<std::string> parts;
+  for (const auto& [frame, growth] : charge.parts) {
+    if (growth > charge.growth() / 2) {
+      parts.push_back(frame.kind == FrameKind::kLibrary && !frame.name.empty()
+                          ? frame.name
+                          : describe_frame(frame));
+    }
+  }
+  return parts.empty() ? text : text + ", mostly in " + join(parts, " and ");
+}
+
+/// Empty if nothing much smaller than the step holds it.
+std::vector<std::string> describe_spread_growth(const StackChanges& changes, double ratio,
+                                                double step_ns, const auto& is_sure) {
+  std::map<Frame, Times> inclusive;
+  for (const auto& [stack, change] : changes) {
+    for (const Frame& frame : stack) {
+      inclusive[frame].add(change);
+    }
+  }
+  std::vector<std::string> lines;
+  double smallest = kInclusivePart;
+  for (const auto& [frame, times] : inclusive) {
+    if (times.growth() > kInclusivePart * (ratio - 1) && times.was < smallest && is_sure(times)) {
+      smallest = times.was;
+      lines = {describe_times(describe_frame(frame) + ", with all that it calls", times, step_ns)};
+    }
+  }
+  return lines;
+}
+
+std::vector<FlameBox> flame_graph(const Stacks& before, const Stacks& now, double ratio,
+                                  double step_ns) {
+  std::map<std::vector<Frame>, Times> inclusive;
+  for (const auto& [stack, share] : inclusive_shares(before.tree())) {
+    inclusive[stack].was = share;
+  }
+  for (const auto& [stack, share] : inclusive_shares(now.tree())) {
+    inclusive[stack].is = share * ratio;
+  }
+  double least = std::max({kLeastBoxShare, before.least_share, now.least_share});
+  do {
+    std::erase_if(inclusive,
+                  [&](const auto& one) { return std::max(one.second.was, one.second.is) < least; });
+    least *= 1.5;
+  } while (inclusive.size() > kMostBoxes);
+  std::vector<FlameBox> boxes;
+  boxes.reserve(inclusive.size());
+  for (const auto& [stack, times] : inclusive) {
+    boxes.push_back({std::ssize(stack) - 1, describe_frame(stack.back()),
+                     round_to_digits(times.was * step_ns, 4),
+                     round_to_digits(times.is * step_ns, 4)});
+  }
+  return boxes;
+}
+
+}  // namespace
+
+const Metric* slowed_on_host(const CaseResult& result) {
+  const Metric* const kernels = result.find(metric::kKernelTime);
+  if (kernels != nullptr && kernels->fails()) {
+    return nullptr;
+  }
+  for (const char* name :
+       {metric::kHostTime, metric::kTime, metric::kBackstop, metric::kMeanTime}) {
+    if (const Metric* const time = result.find(name);
+        time != nullptr && time->fails() && time->baseline && time->ratio > 1) {
+      return time;
+    }
+  }
+  return nullptr;
+}
+
+void add_function_causes(const Stacks& before, const Stacks& now, CaseResult& result) {
+  const Metric& time = *slowed_on_host(result);
+  const double ratio = *time.ratio;
+  if (before.samples == 0 || now.samples == 0) {
+    result.notes.emplace_back(
+        "no function is named, since no sample fell in the step: does it block SIGPROF, or is it "
+        "far shorter than before_each?");
+    return;
+  }
+  const Stacks renamed = in_terms_of(before, now);
+  const StackChanges changes = line_up(renamed, now, ratio);
+  const auto is_sure = [&](const Times& times) {
+    const auto variance = [](double share, std::int64_t samples) {
+      return share * std::max(1 - share, 0.1) / static_cast<double>(samples);
+    };
+    return times.growth() >
+           kSamplingErrors * std::sqrt(variance(times.was, before.samples) +
+                                       ratio * ratio * variance(times.is / ratio, now.samples));
+  };
+  std::vector<std::string> lines;
+  bool leads = true;
+  for (const Charge& charge : charge_functions(changes)) {
+    if (charge.growth() > kLeastPart * (ratio - 1) && is_sure(charge)) {
+      // That the step itself is slower says less than the operators that it has gained.
+      leads = lines.empty() ? !charge.is_the_step || result.operators.empty() : leads;
+      lines.push_back(describe_charge(charge, *time.baseline));
+    }
+  }
+  if (lines.empty()) {
+    lines = describe_spread_growth(changes, ratio, *time.baseline, is_sure);
+  }
+  const auto place = std::ranges::find_if(
+      result.cause, [&](const std::string& line) { return leads || line.starts_with(kSameWork); });
+  result.cause.insert(place, lines.begin(), lines.end());
+  result.stacks = flame_graph(renamed, now, ratio, *time.baseline);
+}
+
+}  // namespace perfgate

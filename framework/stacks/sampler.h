@@ -1,0 +1,52 @@
+#pragma once
+
+// Samples the call stacks of this process, with a timer's signal and the compiler's own unwinder.
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfgate {
+
+struct StackSample {
+  /// The innermost first: addresses in code, and the numbers of scopes, which are below kMaxScopes.
+  std::vector<std::uintptr_t> frames{};
+  bool is_helper = false;  ///< It is not of the thread that calls the step.
+  bool waits = false;      ///< That thread was in a system call, while another was at work.
+};
+inline constexpr std::uintptr_t kMaxScopes = 4096;
+
+struct SampledStep {
+  std::function<void(std::int64_t)> loop{};
+  /// Neither of these is sampled, and the first may be empty.
+  std::function<void()> before_each{};
+  std::function<void()> after_loop{};
+};
+
+/// Only one may run at a time. Its signal interrupts the step, so it belongs in a process that
+/// nothing else depends on.
+class StackSampler {
+ public:
+  /// Calls the step at least once. The first time, it also warms it up.
+  void run(const SampledStep& step, double seconds);
+
+  [[nodiscard]] const std::vector<StackSample>& samples() const { return samples_; }
+  [[nodiscard]] double call_ns() const { return 1e9 * seconds_ / static_cast<double>(calls_); }
+
+ private:
+  void warm_up(const SampledStep& step);
+
+  std::vector<StackSample> samples_;
+  double warm_call_seconds_ = 0;
+  double seconds_ = 0;
+  std::int64_t calls_ = 0;
+};
+
+/// A named part of the calling thread's work. `place` is on its stack, in the function that has it.
+void enter_scope(const void* place, std::string_view name);
+void leave_scope(const void* place);
+std::string scope_name(std::uintptr_t number);
+
+}  // namespace perfgate
