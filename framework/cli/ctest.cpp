@@ -23,12 +23,8 @@ constexpr const char* kNoTest = "none";
 
 constexpr const char* kDirtyMark = "+";
 
-/// As one word. The build folder, in which ctest runs, may be outside the repository.
-std::string describe_checkout(const std::filesystem::path& baselines) {
-  Checkout checkout = find_checkout();
-  if (checkout.commit.empty() && !baselines.empty()) {
-    checkout = find_checkout(baselines.parent_path());
-  }
+/// As one word.
+std::string describe_checkout(const Checkout& checkout) {
   return "@" + checkout.commit + (checkout.dirty ? kDirtyMark : "");
 }
 
@@ -74,7 +70,8 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
       "if(NOT DEFINED perfgate_started)\n  set(perfgate_started {})\n  set(perfgate_checkout {})\n"
       "  add_test(perfgate.finish {} ctest-finish ${{perfgate_started}})\n"
       "  set_tests_properties(perfgate.finish PROPERTIES FIXTURES_CLEANUP perfgate)\nendif()\n",
-      utc_text(), describe_checkout(hello.baselines), bracket(launcher.settings().program));
+      utc_text(), describe_checkout(find_checkout(hello.baselines)),
+      bracket(launcher.settings().program));
   const std::string& device = hello.environment.device;
   const auto add = [&](const std::string& name, const std::string& test) {
     // ctest gives a name's properties to every test of that name, so a second one gets another.

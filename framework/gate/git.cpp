@@ -43,12 +43,16 @@ std::string subject_of(const std::string& commit) {
       .value_or("");
 }
 
-Checkout find_checkout(const std::filesystem::path& folder) {
+Checkout find_checkout(const std::filesystem::path& baselines) {
   try {
-    const auto commit = ask_git({"-C", folder, "rev-parse", "--verify", "HEAD"});
-    if (commit) {
-      return {*commit, ask_git({"-C", folder, "--no-optional-locks", "status", "--porcelain",
-                                "--untracked-files=no"}) != ""};
+    for (const std::filesystem::path& folder :
+         {std::filesystem::path("."), baselines.parent_path()}) {
+      if (const auto commit = folder.empty()
+                                  ? std::nullopt
+                                  : ask_git({"-C", folder, "rev-parse", "--verify", "HEAD"})) {
+        return {*commit, ask_git({"-C", folder, "--no-optional-locks", "status", "--porcelain",
+                                  "--untracked-files=no"}) != ""};
+      }
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a runner need not have git.
   }

@@ -21,7 +21,8 @@ std::optional<std::string> ask_git(std::vector<std::string> arguments);
 std::string find_commit(const std::string& name, const std::string& if_none);
 /// Empty if this clone lacks the commit.
 std::string subject_of(const std::string& commit);
-/// The one that holds `folder`.
-Checkout find_checkout(const std::filesystem::path& folder = ".");
+/// That of the working folder, or else that of a binary's `baselines`: a build may be outside the
+/// repository.
+Checkout find_checkout(const std::filesystem::path& baselines = {});
 
 }  // namespace perfgate

@@ -8,10 +8,10 @@
 #include "gate/check.h"
 #include "gate/lost_cases.h"
 #include "gate/prune.h"
+#include "gate/record_rules.h"
 #include "gate/stack_pass.h"
 #include "io/system.h"
 #include "io/text.h"
-#include "judge/summary.h"
 #include "report/review/limits.h"
 #include "store/reasons.h"
 
@@ -21,58 +21,6 @@ namespace {
 /// The open cases each get a process this often, and further tests begin only in the time that is
 /// left. So a baseline meets the machine over a minute or two, and a kill costs no more than that.
 constexpr double kRoundSeconds = 10;
-
-bool any_metric(const CaseResult& result, Verdict verdict) {
-  return std::ranges::any_of(result.metrics, [&](const Metric& metric) {
-    return metric.verdict == verdict && !metric.shown_only;
-  });
-}
-
-/// The heap's peak is not exact.
-bool differs(const Memory& one, const Memory& other) {
-  return std::ranges::any_of(kMetrics, [&](const MetricKind& kind) {
-    const std::int64_t change = kind.read(one).value_or(0) - kind.read(other).value_or(0);
-    return static_cast<double>(std::abs(change)) > (kind.unit == Unit::kBytes ? kind.slack : 0);
-  });
-}
-
-bool same_hardware(const Environment& one, const Environment& other) {
-  return one.cpu == other.cpu && one.gpu == other.gpu && one.build_type == other.build_type &&
-         (one.device != "cpu" || one.kernels == other.kernels);
-}
-
-/// Under a new key, the nearest baseline stands in for whatever does not apply, as far as it can.
-StoredReference with_predecessor(StoredReference reference, const Environment& here) {
-  const BaselinePtr& nearest = reference.nearest;
-  if (nearest && !reference.work) {
-    reference.work = nearest;
-  }
-  if (nearest && same_hardware(nearest->environment, here)) {
-    if (!reference.memory && counts_memory_alike(nearest->environment, here)) {
-      reference.memory = nearest;
-    }
-    reference.time = nearest;
-  }
-  return reference;
-}
-
-/// Carries on the growth of the baseline that is replaced, if any, by the change in `result`.
-std::map<std::string, double> grown_time(const BaselinePtr& replaced, const CaseResult& result) {
-  auto growth = replaced ? replaced->time_growth : std::map<std::string, double>{};
-  for (const Metric& time : result.metrics) {
-    if (time.gating() != Gating::kClock || time.verdict == Verdict::kNoBaseline) {
-      continue;
-    }
-    double ratio = *time.ratio;
-    const Metric* const backstop = result.find(metric::kBackstop);
-    if (backstop != nullptr && backstop->verdict == Verdict::kRegressed) {
-      ratio = std::max(ratio, *backstop->ratio);  // The replay slowed too, and hid the change.
-    }
-    double& product = growth.try_emplace(time.name, 1).first->second;
-    product = round_to_digits(product * ratio, 6);
-  }
-  return growth;
-}
 
 /// Stores a case's new limits or binary beside its old measurements. Measuring again would let a
 /// loosened threshold take in a regression with no reason. False if there is nothing new.
@@ -244,7 +192,7 @@ class Recorder {
                          policy_of(info.limits, info.advisory, store.project())),
                 result);
       }
-      if (!needs_update(result, stored, gated, runner)) {
+      if (!needs_update(result, stored, gated, runner, !options_.reason.empty())) {
         const bool refused = result.verdict == Verdict::kRegressed;
         const bool writable = !refused && stored.local == is_local(store);
         result.change = refused ? Change::kRefused : Change::kUnchanged;
@@ -279,37 +227,6 @@ class Recorder {
   std::string name_build_of(BaselineBuilder& builder) {
     return stores_.builds().name_of(builder.runner(),
                                     builder.evidence().processes.back().counts.code);
-  }
-
-  [[nodiscard]] bool needs_update(const CaseResult& result, const Baseline& stored,
-                                  const Gated& gated, const CaseRunner& runner) const {
-    if (over_own_limit(result)) {
-      return false;
-    }
-    const bool cleared = result.verdict == Verdict::kPass || result.verdict == Verdict::kImproved;
-    const bool upgraded =
-        !stored.libtorch.empty() && stored.libtorch != runner.hello().code.libtorch;
-    if (cleared && (any_metric(result, Verdict::kImproved) ||
-                    stored.advisory != runner.info().advisory || upgraded)) {
-      return true;
-    }
-    const Counts& now = gated.evidence.processes.front().counts;
-    if (now.trace.scrubbed && !stored.trace.scrubbed && result.verdict != Verdict::kRegressed) {
-      return true;  // It may hold the step's data, and its times are of a replay with that data.
-    }
-    const bool outdated = std::ranges::any_of(result.metrics, [](const Metric& metric) {
-      const MetricKind& kind = kind_of(metric.name);  // Some are only ever of today.
-      return !metric.baseline && kind.gating != Gating::kOverhead &&
-             (kind.gating != Gating::kNever || kind.memory_key != nullptr);
-    });
-    if (outdated && overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
-      return true;
-    }
-    // Small changes are left in place without a reason, so that they add up against the baseline.
-    // Without its build, the change that the reason is for may not have shown.
-    return !options_.reason.empty() &&
-           (!cleared || gated.lacked_build || differs(now.memory, stored.memory) ||
-            tally_operators(now.trace) != tally_operators(stored.trace));
   }
 
   /// Gives each open case a process, and stores those that need no more.

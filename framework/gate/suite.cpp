@@ -77,6 +77,11 @@ Results run_measuring(const Settings& settings, const std::string& command_line,
   }
   Launcher launcher(settings, say_on_terminal);
   results.cases = measure(launcher);
+  if (results.run.commit.empty()) {
+    const Checkout checkout = find_checkout(launcher.first_baselines());
+    results.run.commit = checkout.commit;
+    results.run.dirty = checkout.dirty;
+  }
   if (results.cases.empty() && settings.shard) {
     launcher.say("Shard " + to_text(*settings.shard) + " has no case to run");
   } else if (results.cases.empty() && !may_be_empty) {

@@ -133,7 +133,9 @@ void Worker::rehearse(const Rehearse& request) {
 
 Hello Launcher::list(const std::filesystem::path& binary) const {
   Worker worker({binary, settings_.filter}, settings_);
-  worker.greet();
+  if (const Hello& hello = worker.greet(); first_baselines_.empty()) {
+    first_baselines_ = hello.baselines;
+  }
   return worker.list_tests();
 }
 

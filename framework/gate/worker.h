@@ -113,6 +113,8 @@ class Launcher {
 
   /// Asks a binary for its environment and the tests that the filter selects. It runs none.
   [[nodiscard]] Hello list(const std::filesystem::path& binary) const;
+  /// The baseline folder that the first binary to be listed was built with.
+  [[nodiscard]] const std::string& first_baselines() const { return first_baselines_; }
   /// A spawned worker loads its libraries, and goes no further until it is started.
   [[nodiscard]] std::unique_ptr<Worker> spawn(const TestRef& test,
                                               std::optional<double> patience = {}) const;
@@ -122,6 +124,7 @@ class Launcher {
   Settings settings_;
   std::function<void(const std::string&)> say_;
   std::map<std::string, Descriptor> locks_;
+  mutable std::string first_baselines_;
 };
 
 }  // namespace perfgate

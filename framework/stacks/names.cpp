@@ -103,11 +103,11 @@ bool is_library_function(std::string_view name) {
   constexpr std::array kStarts{
       "std::",   "__gnu_cxx::", "at::",       "aten::",       "c10::",
       "torch::", "testing::",   "perfgate::", "operator new", "operator delete"};
-  // A test binary has its own of these, to count the heap.
-  constexpr std::array kAllocators{"malloc",   "calloc",         "realloc",      "free",
-                                   "memalign", "posix_memalign", "aligned_alloc"};
+  // A test binary has its own of these, to start and to count the heap.
+  constexpr std::array kNames{"_start", "main",     "malloc",         "calloc",       "realloc",
+                              "free",   "memalign", "posix_memalign", "aligned_alloc"};
   return std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); }) ||
-         std::ranges::count(kAllocators, name) > 0;
+         std::ranges::count(kNames, name) > 0;
 }
 
 }  // namespace perfgate

@@ -1,22 +1,20 @@
 #pragma once
 
-// Samples the call stacks of this process, with a timer's signal and the compiler's own unwinder.
+// Samples the call stacks of this process, at a timer's signal.
 
 #include <cstdint>
 #include <functional>
-#include <string>
-#include <string_view>
 #include <vector>
+
+#include "stacks/unwind.h"
 
 namespace perfgate {
 
 struct StackSample {
-  /// The innermost first: addresses in code, and the numbers of scopes, which are below kMaxScopes.
-  std::vector<std::uintptr_t> frames{};
-  bool is_helper = false;  ///< It is not of the thread that calls the step.
-  bool waits = false;      ///< That thread was in a system call, while another was at work.
+  std::vector<std::uintptr_t> frames{};  ///< As in an Unwound.
+  bool is_helper = false;                ///< It is not of the thread that calls the step.
+  bool waits = false;  ///< That thread was in a system call, while another was at work.
 };
-inline constexpr std::uintptr_t kMaxScopes = 4096;
 
 struct SampledStep {
   std::function<void(std::int64_t)> loop{};
@@ -43,10 +41,5 @@ class StackSampler {
   double seconds_ = 0;
   std::int64_t calls_ = 0;
 };
-
-/// A named part of the calling thread's work. `place` is on its stack, in the function that has it.
-void enter_scope(const void* place, std::string_view name);
-void leave_scope(const void* place);
-std::string scope_name(std::uintptr_t number);
 
 }  // namespace perfgate

@@ -103,20 +103,21 @@ std::string Symbols::line_at(std::uintptr_t address) {
 }
 
 std::string describe_stack(Symbols& symbols, const std::vector<void*>& stack) {
-  std::string innermost;
+  std::vector<std::string> names;
   for (void* const frame : stack) {
     const std::uintptr_t call = reinterpret_cast<std::uintptr_t>(frame) - 1;
     const Frame& found = symbols.frame_at(call);
     if (found.kind == FrameKind::kOwn) {
       const std::string line = symbols.line_at(call);
-      return describe_frame(found) + (line.empty() ? "" : ", at " + line);
+      names.push_back(describe_frame(found) + (line.empty() ? "" : ", at " + line));
+      break;
     }
-    if (innermost.empty() && !found.name.starts_with("operator new") && found.file != "libc.so" &&
+    if (names.empty() && found.file.starts_with("lib") && found.file != "libc.so" &&
         found.file != "libstdc++.so") {
-      innermost = describe_frame(found);
+      names.push_back(describe_frame(found));
     }
   }
-  return innermost;
+  return join(names, ", called from ");
 }
 
 }  // namespace perfgate

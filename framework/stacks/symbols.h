@@ -40,8 +40,8 @@ class Symbols {
   std::map<std::uintptr_t, Frame> frames_;
 };
 
-/// The innermost function of the project's among return addresses, which have the innermost first;
-/// or else the innermost outside the C and C++ runtimes.
+/// Names the innermost function of the project's, and the innermost of a library that it called,
+/// apart from the C and C++ runtimes. The return addresses have the innermost first.
 std::string describe_stack(Symbols& symbols, const std::vector<void*>& stack);
 
 }  // namespace perfgate

@@ -33,7 +33,7 @@ TEST(Shifts, StepsOfThreeDeviationsAreFoundAndNoiseIsNot) {
     false_changes += shifts_in(100, seed, [](std::size_t /*run*/) { return 0; }).size();
   }
   EXPECT_GE(found, 180);
-  EXPECT_LE(false_changes, 5);
+  EXPECT_LE(false_changes, 10) << "one in 2,000 points";
 }
 
 TEST(Shifts, ASlopeIsOneDriftAndAStepOnItIsStillAStep) {

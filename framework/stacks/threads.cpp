@@ -1,0 +1,76 @@
+#include "stacks/threads.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <ctime>
+
+#include "io/text.h"
+
+namespace perfgate {
+
+OtherThreads::OtherThreads()
+    : tasks_(open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {}
+
+// Its clock is far cheaper to read than its state, and rules out a pool's idle threads.
+bool OtherThreads::is_at_work(pid_t thread, const char* name) {
+  constexpr unsigned kThreadClock = 6;  // As pthread_getcpuclockid() makes one.
+  timespec time{};
+  clock_gettime(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | kThreadClock), &time);
+  const std::int64_t ns = time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  if (std::exchange(thread_ns_[thread % thread_ns_.size()], ns) == ns) {
+    return false;
+  }
+  std::array<char, 64> text{};
+  std::memcpy(stpcpy(text.data(), name), "/stat", sizeof "/stat");
+  const Descriptor file(openat(tasks_.get(), text.data(), O_RDONLY | O_CLOEXEC));
+  const std::string_view status(text.data(),
+                                std::max<ssize_t>(read(file.get(), text.data(), text.size()), 0));
+  const std::size_t name_end = status.rfind(')');
+  return name_end != std::string_view::npos && status.substr(name_end).starts_with(") R");
+}
+
+// They are listed each time, since a step may start one for each call.
+bool OtherThreads::signal_those_at_work(int signal) {
+  bool any = false;
+  alignas(dirent64) std::array<char, 2048> entries{};
+  lseek(tasks_.get(), 0, SEEK_SET);
+  while (true) {
+    const ssize_t size = getdents64(tasks_.get(), entries.data(), entries.size());
+    if (size <= 0) {
+      return any;
+    }
+    for (ssize_t at = 0; at < size;) {
+      const auto& entry = *reinterpret_cast<const dirent64*>(&entries[at]);
+      at += entry.d_reclen;
+      const std::optional<pid_t> thread = parse_number<pid_t>(entry.d_name);
+      if (thread && thread != gettid() && is_at_work(*thread, entry.d_name)) {
+        any |= tgkill(getpid(), *thread, signal) == 0;
+      }
+    }
+  }
+}
+
+// An interrupted call resumes at its instruction, or just after it.
+bool is_in_system_call(const ucontext_t& context) {
+#ifdef __aarch64__
+  constexpr std::string_view kInstruction("\x01\x00\x00\xd4", 4);
+  const std::uintptr_t address = context.uc_mcontext.pc;
+#else
+  constexpr std::string_view kInstruction = "\x0f\x05";
+  const auto address = static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
+#endif
+  const auto is_at = [&](std::uintptr_t start) {
+    constexpr std::uintptr_t kPage = 4096;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the context gives addresses as numbers.
+    const std::string_view code(reinterpret_cast<const char*>(start), kInstruction.size());
+    return start / kPage == address / kPage &&
+           (start + code.size() - 1) / kPage == address / kPage && code == kInstruction;
+  };
+  return is_at(address) || is_at(address - kInstruction.size());
+}
+
+}  // namespace perfgate
