@@ -54,12 +54,11 @@ def main() -> None:
         found = project.perfgate(
             "bisect", f"HEAD~{COMMITS}", "HEAD", "--filter", "Stages.Library", folder=folder
         )
-        right += found.get("commit") == culprit
-        print(
-            f"{stage}: {found['outcome']}, {'right' if found.get('commit') == culprit else 'wrong'}, {found.get('ratio', 1) - 1:+.1%}, "
-            f"{time.monotonic() - start:.0f} s; {next(iter(found.get('cause', [])), '')}",
-            flush=True,
-        )
+        is_right = found.get("commit") == culprit
+        right += is_right
+        print(f"{stage}: {found['outcome']}, {'right' if is_right else 'wrong'},", end=" ")
+        print(f"{found.get('ratio', 1) - 1:+.1%}, {time.monotonic() - start:.0f} s;", end=" ")
+        print(next(iter(found.get("cause", [])), ""), flush=True)
     print(f"{right} of {arguments.trials} were found")
 
 

@@ -23,10 +23,8 @@ def main() -> None:
                 first = next(iter(case["cause"]), "")
                 red[way] += case["verdict"] == "regressed"
                 named[way] += first.startswith(f"causes::{stage}") and f" in {file}: " in first
-                print(
-                    f"{place} {stage} {slowdown:.0%}, {way}: {case['verdict']} at {case['metrics'][0]['ratio'] - 1:+.0%}; {first}",
-                    flush=True,
-                )
+                print(f"{place} {stage} {slowdown:.0%}, {way}: {case['verdict']}", end=" ")
+                print(f"at {case['metrics'][0]['ratio'] - 1:+.0%}; {first}", flush=True)
     for way in ways:
         print(f"With {way}: {red[way]} of 20 regressed, and {named[way]} were named first")
 

@@ -158,7 +158,8 @@ def compare(
         wrong = sum(map(len, found)) - hits
         alone = sum(map(len, found[: len(unchanged)]))
         print(
-            f"{name}, {tool}: {hits} of {stepped} steps; {wrong} false changes in {len(all_series) * length} points, "
+            f"{name}, {tool}: {hits} of {stepped} steps; "
+            f"{wrong} false changes in {len(all_series) * length} points, "
             f"{alone} of them in the {len(unchanged) * length} with no step",
             flush=True,
         )
@@ -183,9 +184,8 @@ def time_at_scale(project: Project) -> None:
             "../history.json",
             folder=repository.folder,
         )
-        print(
-            f"{state}: {repository.mebibytes():.1f} MiB, analysed in {time.monotonic() - start:.1f} s"
-        )
+        elapsed = time.monotonic() - start
+        print(f"{state}: {repository.mebibytes():.1f} MiB, analysed in {elapsed:.1f} s")
         subprocess.run(["git", "gc", "--quiet"], cwd=repository.folder, check=True)
 
 

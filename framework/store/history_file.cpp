@@ -131,11 +131,12 @@ void HistoryReader::add_line(std::string_view line, const std::vector<std::strin
     throw Error(
         fmt::format("expected {} cells, found {}", names.size() + 1 + metrics.size(), cells));
   }
+  const std::string_view whole = line;
   for (std::string_view& name : names) {
     name = take_until(line, '\t');
   }
   const auto [known, is_new] = case_numbers_.try_emplace(
-      std::string(names.front().data(), line.data()), history_.cases.size());
+      std::string(whole.substr(0, whole.size() - line.size())), history_.cases.size());
   if (is_new) {
     history_.cases.push_back({std::string(names[0]), std::string(names[1]), std::string(names[2]),
                               std::string(names[3])});
