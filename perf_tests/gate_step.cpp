@@ -64,7 +64,6 @@ void gate_private_step(const std::string& model, double max_overhead) {
   step();  // The engine checks the model once.
   perfgate::Options options;
   options.twin = make_whole_step(model, Training::kPlain, perfgate::device());
-  options.budget_seconds = 20;
   if (perfgate::device().is_cpu()) {  // No GPU's overhead has been measured.
     options.params.emplace_back("isa", at::get_cpu_capability());
     options.max_overhead = max_overhead;

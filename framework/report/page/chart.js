@@ -54,7 +54,7 @@ function lineChart({ title, lines, ticks, axisName, unit, reference, height, mar
   const values = lines.flatMap((line) => line.points.map((point) => point.y));
   const axis = valueAxis(reference == null ? values : [reference, ...values], unit, top, bottom);
   const ends = spread(lines.map((line) => axis.y(line.points.at(-1).y)), bottom, gap);
-  const every = Math.ceil(ticks.length / 10);
+  const every = Math.ceil(ticks.length / (String(ticks[0].text).length > 5 ? 7 : 10));
 
   const drawLine = ({ name, colour, points }, index) => {
     const last = points.at(-1);
