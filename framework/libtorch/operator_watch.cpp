@@ -112,7 +112,7 @@ void watch_operators(OperatorWatcher& watcher, bool with_values,
   }
 }
 
-void watch_user_scopes(void (*enter)(const void*, std::string_view), void (*leave)(const void*),
+void watch_named_calls(CallListener enter, CallListener leave,
                        const std::function<void()>& action) {
   static std::atomic<decltype(enter)> entering;
   static std::atomic<decltype(leave)> leaving;
@@ -121,13 +121,11 @@ void watch_user_scopes(void (*enter)(const void*, std::string_view), void (*leav
   const auto handle = at::addGlobalCallback(
       at::RecordFunctionCallback(
           [](const at::RecordFunction& scope) -> std::unique_ptr<at::ObserverContext> {
-            if (!std::string_view(scope.name()).starts_with("aten::")) {
-              entering.load()(&scope, scope.name());
-            }
+            entering.load()(&scope, scope.name());
             return nullptr;
           },
           [](const at::RecordFunction& scope, at::ObserverContext* /*context*/) {
-            leaving.load()(&scope);
+            leaving.load()(&scope, scope.name());
           })
           .scopes({at::RecordScope::USER_SCOPE, at::RecordScope::FUNCTION}));
   const auto remove = c10::make_scope_exit([&] { at::removeCallback(handle); });

@@ -32,9 +32,8 @@ class OperatorWatcher {
 /// enter() and its leave(). Rethrows what the watcher throws.
 void watch_operators(OperatorWatcher& watcher, bool with_values, const std::function<void()>& step);
 
-/// Runs `action`, and tells of each RECORD_USER_SCOPE and custom operator on any thread, by its
-/// place on the stack.
-void watch_user_scopes(void (*enter)(const void*, std::string_view), void (*leave)(const void*),
-                       const std::function<void()>& action);
+using CallListener = void (*)(const void* place_on_stack, std::string_view name);
+/// Runs `action`, and tells of each operator and RECORD_USER_SCOPE, on its own thread.
+void watch_named_calls(CallListener enter, CallListener leave, const std::function<void()>& action);
 
 }  // namespace perfgate

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bitset>
 #include <cerrno>
 #include <csignal>
 #include <ctime>
@@ -31,6 +32,7 @@ struct Slot {
 /// What the signal's handler works with. It may not allocate or lock.
 struct Ticking {
   std::unique_ptr<Slot[]> slots{new Slot[kSlots]};
+  std::bitset<kSlots> lost{};  ///< Only the step's thread touches it.
   std::atomic<std::size_t> used = 0;
   std::atomic<bool> in_step = false;
   std::uintptr_t step_base = 0;  ///< The step's frames are below this address.
@@ -52,13 +54,35 @@ void set_timer(Ticking& state) {
   timer_settime(state.timer, 0, &once, nullptr);
 }
 
+// The stack of an operator's generated code cannot be read. Such samples take that of the
+// operator's end, where the step's thread signals itself.
+thread_local std::atomic<int> open_operators = 0;
+thread_local std::atomic<std::size_t> first_lost = kSlots;
+thread_local std::atomic<bool> operator_ends = false;
+
+void find_lost_samples(Ticking& state) {
+  Unwound stack{};
+  unwind_interrupted(state.step_base, stack);
+  for (std::size_t index = first_lost.exchange(kSlots);
+       index < std::min<std::size_t>(state.used, kSlots); ++index) {
+    if (state.lost[index]) {
+      state.lost[index] = false;
+      state.slots[index].stack = stack;
+    }
+  }
+}
+
 void take_sample(Ticking& state, bool is_helper, const ucontext_t& context) {
   if (const std::size_t index = state.used++; index < kSlots) {
     Slot& slot = state.slots[index];
     slot.is_helper = is_helper;
     slot.waits =
         !is_helper && state.others.signal_those_at_work(SIGPROF) && is_in_system_call(context);
-    unwind_interrupted(is_helper ? UINTPTR_MAX : state.step_base, slot.stack);
+    if (!unwind_interrupted(is_helper ? UINTPTR_MAX : state.step_base, slot.stack) && !is_helper &&
+        open_operators > 0) {
+      state.lost[index] = true;
+      first_lost = std::min<std::size_t>(first_lost, index);
+    }
   }
 }
 
@@ -67,7 +91,9 @@ void on_tick(int /*signal*/, siginfo_t* /*info*/, void* context) {
   ++running_handlers;
   if (Ticking* const state = ticking) {
     const bool is_helper = gettid() != state->thread;
-    if (state->in_step) {
+    if (operator_ends.exchange(false)) {
+      find_lost_samples(*state);
+    } else if (state->in_step) {
       take_sample(*state, is_helper, *static_cast<const ucontext_t*>(context));
     }
     if (!is_helper) {
@@ -165,6 +191,26 @@ void StackSampler::run(const SampledStep& step, double seconds) {
                         slot.is_helper,
                         slot.waits});
   }
+}
+
+void enter_call(const void* place, std::string_view name) {
+  if (name.starts_with("aten::")) {
+    ++open_operators;
+  } else {
+    enter_scope(place, name);
+  }
+}
+
+void leave_call(const void* place, std::string_view name) {
+  if (!name.starts_with("aten::")) {
+    leave_scope(place);
+    return;
+  }
+  if (first_lost < kSlots) {
+    operator_ends = true;
+    raise(SIGPROF);
+  }
+  --open_operators;
 }
 
 }  // namespace perfgate

@@ -42,4 +42,8 @@ class StackSampler {
   std::int64_t calls_ = 0;
 };
 
+/// Tell of an operator or a scope. Any but an ATen operator is a frame of the stacks inside it.
+void enter_call(const void* place, std::string_view name);
+void leave_call(const void* place, std::string_view name);
+
 }  // namespace perfgate

@@ -27,10 +27,11 @@ struct Unwinding {
   Unwound* stack;
   std::uintptr_t base;
   std::size_t scopes = open_scope_count;
+  bool is_whole = false;
 };
 
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
-  auto& [stack, base, scopes] = *static_cast<Unwinding*>(data);
+  auto& [stack, base, scopes, is_whole] = *static_cast<Unwinding*>(data);
   int is_interrupted = 0;
   const std::uintptr_t address = _Unwind_GetIPInfo(context, &is_interrupted);
   if (stack->depth == 0 && is_interrupted == 0) {
@@ -46,6 +47,7 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* data) {
   }
   if (bottom > base && stack->depth > 0) {
     --stack->depth;
+    is_whole = true;
     return _URC_END_OF_STACK;
   }
   if (!has_room() || address <= kMaxScopes) {
@@ -88,17 +90,19 @@ ReadyToUnwind::ReadyToUnwind() {
 
 ReadyToUnwind::~ReadyToUnwind() { restore_fault_actions(); }
 
-void unwind_interrupted(std::uintptr_t base, Unwound& stack) {
-  stack.depth = 0;
+bool unwind_interrupted(std::uintptr_t base, Unwound& stack) {
   sigjmp_buf start;
-  if (sigsetjmp(start, 0) == 0) {
-    unwinding_from = &start;
-    Unwinding unwinding{&stack, base};
-    _Unwind_Backtrace(add_frame, &unwinding);
-  } else {
+  if (sigsetjmp(start, 0) != 0) {
+    unwinding_from = nullptr;
     stack.depth = 0;
+    return false;
   }
+  unwinding_from = &start;
+  stack.depth = 0;
+  Unwinding unwinding{&stack, base};
+  _Unwind_Backtrace(add_frame, &unwinding);
   unwinding_from = nullptr;
+  return unwinding.is_whole;
 }
 
 void enter_scope(const void* place, std::string_view name) {

@@ -28,9 +28,9 @@ class ReadyToUnwind {
   ~ReadyToUnwind();
 };
 
-/// The frames that the signal interrupted, up to the one that has the address `base`. There are
-/// none if they cannot be read.
-void unwind_interrupted(std::uintptr_t base, Unwound& stack);
+/// The frames that the signal interrupted, up to the one that has the address `base`. False if they
+/// end before it, as those of generated code do.
+bool unwind_interrupted(std::uintptr_t base, Unwound& stack);
 
 /// A named part of the calling thread's work. `place` is on its stack, in the function that has it.
 void enter_scope(const void* place, std::string_view name);

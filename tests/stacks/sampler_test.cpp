@@ -27,10 +27,23 @@ void in_a_scope(int depth) {
     return;
   }
   const char place = 0;
-  perfgate::enter_scope(&place, "division");
+  perfgate::enter_call(&place, "division");
   divide(100'000);
-  perfgate::leave_scope(&place);
+  perfgate::leave_call(&place, "division");
 }
+
+#ifdef __x86_64__
+void call_an_operator() {
+  perfgate::enter_call(nullptr, "aten::mm");
+  asm volatile(
+      "mov $200000, %%eax; .cfi_remember_state; .cfi_def_cfa %%rax, 8\n"
+      "1: dec %%eax; cmp $10000, %%eax; jne 1b; .cfi_restore_state"
+      :
+      :
+      : "rax", "cc");
+  perfgate::leave_call(nullptr, "aten::mm");
+}
+#endif
 
 }  // namespace
 
@@ -57,6 +70,7 @@ std::pair<std::vector<std::string>, std::string> heaviest(
       *std::ranges::max_element(tree, {}, [](const auto& one) { return one.second.share; });
   std::vector<std::string> names;
   std::ranges::transform(stack, std::back_inserter(names), describe_frame);
+  EXPECT_GT(time.share, 0.3);
   return {names, time.line};
 }
 
@@ -73,17 +87,9 @@ TEST(StackSampler, SeesThreadsThatLiveForOneCall) {
 }
 
 #ifdef __x86_64__
-TEST(StackSampler, SurvivesAnUnwindTableThatIsWrong) {
-  const auto step = [] {
-    asm volatile(
-        "mov $20000, %%eax; .cfi_remember_state; .cfi_def_cfa %%rax, 8\n"
-        "1: dec %%eax; jnz 1b; .cfi_restore_state"
-        :
-        :
-        : "rax", "cc");
-    divide(20'000);
-  };
-  EXPECT_EQ(heaviest(step).first.back(), "divide in stacks_test");
+TEST(StackSampler, AnOperatorWithAWrongUnwindTableStillCountsForItsCaller) {
+  EXPECT_THAT(heaviest(call_an_operator).first,
+              testing::Contains("call_an_operator in stacks_test"));
 }
 #endif
 

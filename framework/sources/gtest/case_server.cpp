@@ -144,7 +144,7 @@ class CaseServer {
       device_->synchronize();
       require_going_on(*outcome_);
     };
-    watch_user_scopes(enter_scope, leave_scope,
+    watch_named_calls(enter_call, leave_call,
                       [&] { stack_sampler_.run({loop_, before_each_, settle}, request.seconds); });
     if (!request.last) {
       return Stacks{};
