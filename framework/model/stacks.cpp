@@ -102,7 +102,7 @@ Stacks Stacks::for_baseline() const {
 }
 
 void Stacks::validate() const {
-  constexpr std::size_t kMaxNodes = 10'000;
+  constexpr double kMaxShare = 1e5;
   if (nodes.size() > kMaxNodes) {
     throw Error(fmt::format("it has more than the limit of {} nodes", kMaxNodes));
   }
@@ -111,6 +111,9 @@ void Stacks::validate() const {
     if (nodes[index].depth > deepest) {
       throw Error(fmt::format("nodes[{}] has the depth {}, where at most {} can follow", index,
                               nodes[index].depth, deepest));
+    }
+    if (nodes[index].share > kMaxShare) {
+      throw Error(fmt::format("nodes[{}] has a share over the limit of {}", index, kMaxShare));
     }
     deepest = std::min(nodes[index].depth + 1, kMaxDepth);
   }

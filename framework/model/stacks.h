@@ -57,6 +57,7 @@ struct Stacks {
     }
   };
   static constexpr std::int64_t kMaxDepth = 256;
+  static constexpr std::size_t kMaxNodes = 2000;
 
   std::int64_t samples = 0;
   double call_ns = 0;      ///< The mean, while they were taken.

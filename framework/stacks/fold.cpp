@@ -7,7 +7,6 @@ namespace perfgate {
 namespace {
 
 constexpr double kLeastSentShare = 0.0005;
-constexpr std::size_t kMostSentNodes = 2000;
 
 struct Named {
   std::vector<Frame> stack;
@@ -93,7 +92,7 @@ Stacks fold_samples(const std::vector<StackSample>& samples, Symbols& symbols) {
   }
   Stacks stacks{.samples = ticks};
   stacks.set_tree(tree);
-  return stacks.pruned(kLeastSentShare, kMostSentNodes);
+  return stacks.pruned(kLeastSentShare, Stacks::kMaxNodes);
 }
 
 }  // namespace perfgate

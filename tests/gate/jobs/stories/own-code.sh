@@ -26,6 +26,7 @@ recorded=$(git rev-parse --short=12 HEAD)
 edit my_perf WORK=100
 gate 1 --no-patch
 log_has "pairs with a build of $recorded"
+holds perfgate-out/results.json '"reason": "exact division"' '"growth":'
 
 # A merge base that does not build leaves the stored times to decide.
 git switch --quiet --create broken main
