@@ -69,7 +69,7 @@ Stacks fold_samples(const std::vector<StackSample>& samples, Symbols& symbols) {
   }
   // Waiting for helpers grows just as their work does, and would take the blame for it. What is
   // left over is their own wait for a core.
-  const bool waits_for_helpers = 4 * helping > waiting;
+  const bool waits_for_helpers = 4 * helping > std::min(waiting, std::ssize(samples) - ticks);
   ticks -= waits_for_helpers ? std::max<std::int64_t>(waiting - helping, 0) : 0;
 
   std::map<std::vector<Frame>, std::map<std::uintptr_t, std::int64_t>> counts;

@@ -20,8 +20,9 @@ bool OtherThreads::is_at_work(pid_t thread, const char* name) {
   constexpr unsigned kThreadClock = 6;  // As pthread_getcpuclockid() makes one.
   timespec time{};
   clock_gettime(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | kThreadClock), &time);
-  const std::int64_t ns = time.tv_sec * 1'000'000'000 + time.tv_nsec;
-  if (std::exchange(thread_ns_[thread % thread_ns_.size()], ns) == ns) {
+  const std::int64_t ns = 1 + time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  std::int64_t& asleep_at = asleep_at_ns_[thread % asleep_at_ns_.size()];
+  if (asleep_at == ns) {
     return false;
   }
   std::array<char, 64> text{};
@@ -30,7 +31,10 @@ bool OtherThreads::is_at_work(pid_t thread, const char* name) {
   const std::string_view status(text.data(),
                                 std::max<ssize_t>(read(file.get(), text.data(), text.size()), 0));
   const std::size_t name_end = status.rfind(')');
-  return name_end != std::string_view::npos && status.substr(name_end).starts_with(") R");
+  const bool is_ready =
+      name_end != std::string_view::npos && status.substr(name_end).starts_with(") R");
+  asleep_at = is_ready ? 0 : ns;  // One that waits for a core is at work, though its clock stands.
+  return is_ready;
 }
 
 // They are listed each time, since a step may start one for each call.

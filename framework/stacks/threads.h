@@ -23,8 +23,8 @@ class OtherThreads {
   bool is_at_work(pid_t thread, const char* name);
 
   Descriptor tasks_;
-  /// Each thread's processor time when it was last seen, by a hash of its id.
-  std::array<std::int64_t, 4096> thread_ns_{};
+  /// By a hash of a thread's id: its processor time, if it was last seen asleep. Otherwise 0.
+  std::array<std::int64_t, 4096> asleep_at_ns_{};
 };
 
 bool is_in_system_call(const ucontext_t& context);
