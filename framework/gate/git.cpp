@@ -33,6 +33,10 @@ std::optional<std::string> ask_git(std::vector<std::string> arguments) {
   return run_git({.command = std::move(arguments), .output = Program::Output::kQuietAnswer});
 }
 
+void require_repository() {
+  git({"rev-parse", "--git-dir"}, "run this inside the project's git repository");
+}
+
 std::string find_commit(const std::string& name, const std::string& if_none) {
   return git({"rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}"}, if_none);
 }

@@ -17,6 +17,8 @@ std::string git(std::vector<std::string> arguments, const std::string& if_failed
 /// For where failing is an answer, so that git's own complaint is not shown.
 std::optional<std::string> ask_git(std::vector<std::string> arguments);
 
+/// Throws an Error outside one.
+void require_repository();
 /// The full name of a commit. If there is none, throws an Error of `if_none`.
 std::string find_commit(const std::string& name, const std::string& if_none);
 /// Empty if this clone lacks the commit.

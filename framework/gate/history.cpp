@@ -20,10 +20,7 @@ namespace {
 constexpr int kMostFailures = 4;
 constexpr std::size_t kFilesInARead = 64;
 
-std::string history_tip() {
-  git({"rev-parse", "--git-dir"}, "run this inside the project's git repository");
-  return ask_git({"rev-parse", "--verify", kHistoryRef}).value_or("");
-}
+std::string history_tip() { return ask_git({"rev-parse", "--verify", kHistoryRef}).value_or(""); }
 
 /// Calls `attempt` with what `look` gives, until it succeeds.
 void retry(const std::function<std::string()>& look,
@@ -164,7 +161,7 @@ std::vector<StoredRun> list_runs(const std::string& tip) {
 }  // namespace
 
 std::vector<std::string> add_to_history(const Runs& runs, const std::string& commit) {
-  history_tip();
+  require_repository();
   const std::string given =
       commit.empty() ? ""
                      : find_commit(commit, "--commit " + one_line(commit) + ": no such commit");
@@ -184,7 +181,7 @@ std::vector<std::string> add_to_history(const Runs& runs, const std::string& com
 }
 
 void fetch_history(const std::string& remote) {
-  history_tip();
+  require_repository();
   take_in(remote, remote_tip(remote));
 }
 
@@ -201,6 +198,7 @@ void push_history(const std::string& remote) {
 }
 
 History read_history() {
+  require_repository();
   const std::string tip = history_tip();
   const std::vector<StoredRun> runs = tip.empty() ? std::vector<StoredRun>{} : list_runs(tip);
   if (runs.empty()) {

@@ -223,7 +223,7 @@ Bisection bisect(const Settings& settings, const std::string& good, const std::s
     throw Error(fmt::format("--metric {}: no metric of that name gates; docs/usage.md lists them",
                             one_line(metric_name)));
   }
-  git({"rev-parse", "--git-dir"}, "run this inside the project's git repository");
+  require_repository();
   const std::string start = find_commit(good, one_line(good) + ": no such commit");
   const Commits commits =
       line_of_commits(start, find_commit(bad, one_line(bad) + ": no such commit"));
