@@ -5,8 +5,7 @@ add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL
 perfgate_project_target(consumer_sources)
 target_link_libraries(consumer_sources PRIVATE perfgate::perfgate dpnn::dpnn)
 
-# Every public header compiles alone.
-add_library(public_headers OBJECT)
+add_library(public_headers OBJECT EXCLUDE_FROM_ALL)
 perfgate_project_target(public_headers)
 target_link_libraries(public_headers PRIVATE perfgate::perfgate dpnn::dpnn)
 target_compile_options(public_headers PRIVATE -O0)
@@ -19,6 +18,9 @@ foreach(folder IN ITEMS "${PROJECT_SOURCE_DIR}/framework/include" "${PROJECT_SOU
     set_property(SOURCE "${source}" PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   endforeach()
 endforeach()
+add_test(NAME Package.EveryPublicHeaderCompilesAlone COMMAND "${CMAKE_COMMAND}"
+  --build "${PROJECT_BINARY_DIR}" --config "$<CONFIG>" --target public_headers --parallel 2)
+set_tests_properties(Package.EveryPublicHeaderCompilesAlone PROPERTIES LABELS test RUN_SERIAL TRUE)
 
 # The scratch projects start from this build's toolchain and dependencies.
 set(initial_cache "")
