@@ -27,12 +27,16 @@ std::pair<bool, bool> way_of_counting(const Environment& environment) {
 
 }  // namespace
 
+bool is_same_kind_of_device(const Environment& one, const Environment& other) {
+  return one.device == other.device && (one.gpu == kMockGpu) == (other.gpu == kMockGpu);
+}
+
 bool counts_memory_alike(const Environment& one, const Environment& other) {
   return way_of_counting(one) == way_of_counting(other);
 }
 
 Scope scope_between(const Environment& stored, const Environment& current) {
-  if (stored.device != current.device || stored.torch != current.torch) {
+  if (!is_same_kind_of_device(stored, current) || stored.torch != current.torch) {
     return Scope::kNothing;
   }
   if (stored.torch_build != current.torch_build || stored.kernels != current.kernels ||
@@ -48,6 +52,10 @@ std::string environment_key(const Environment& environment) {
   const std::string hardware = gpu.empty() ? cpu.substr(0, cpu.find(", ")) : gpu;
   return fmt::format("{}-torch{}-{}-{}", slug(device), slug(torch), slug(hardware),
                      stable_hash(join(parts, "\n")).substr(8));
+}
+
+bool is_key_of_mock_gpu(const std::string& key) {
+  return key.find(slug(kMockGpu)) != std::string::npos;
 }
 
 }  // namespace perfgate

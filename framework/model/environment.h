@@ -3,8 +3,13 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 
 namespace perfgate {
+
+/// The name of the simulated card in the project's tests. Nothing that is measured on it says
+/// anything of a real one, so its baselines apply to no other and are never committed.
+inline constexpr std::string_view kMockGpu = "perfgate mock GPU";
 
 /// Where a measurement was taken. Host names and driver versions are no part of it.
 struct Environment {
@@ -38,11 +43,14 @@ enum class Scope : std::uint8_t {
   kTime,
 };
 
+/// Whether a baseline from one means anything in the other, if only as a figure to show.
+bool is_same_kind_of_device(const Environment& one, const Environment& other);
 bool counts_memory_alike(const Environment& one, const Environment& other);
 Scope scope_between(const Environment& stored, const Environment& current);
 
 /// The name of the environment's baseline folder, such as "cpu-torch2.13.0-amd-epyc-1a2b3c4d".
 std::string environment_key(const Environment& environment);
+bool is_key_of_mock_gpu(const std::string& key);
 
 /// Switches and versions that affect speed but are no part of the key, by name.
 using GlobalSettings = std::map<std::string, std::string>;

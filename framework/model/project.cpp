@@ -7,6 +7,7 @@
 
 #include "io/error.h"
 #include "io/text.h"
+#include "model/environment.h"
 
 namespace perfgate {
 
@@ -30,6 +31,9 @@ void check_time_threshold(const std::optional<Percent>& threshold) {
 }
 
 bool Project::commits(const std::string& environment_key) const {
+  if (is_key_of_mock_gpu(environment_key)) {
+    return false;
+  }
   return !environments || std::ranges::any_of(*environments, [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), environment_key.c_str(), 0) == 0;
   });

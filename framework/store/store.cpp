@@ -130,6 +130,9 @@ StoredReference Store::find(const CaseId& id) const {
     }
   }
   const Environment& here = environment_;
+  std::erase_if(candidates, [&](const BaselinePtr& candidate) {
+    return !is_same_kind_of_device(candidate->environment, here);
+  });
   // Committed counts outrank local ones, which may have been recorded from regressed code. A
   // local baseline with a reason stands with the committed ones, until a newer one is committed.
   const auto authority = [&](const StoredBaseline& stored) {

@@ -60,6 +60,21 @@ TEST_F(StoreTest, EachPartOfABaselineBindsOnlyWhereItHolds) {
   EXPECT_EQ(binding(&Environment::device), "");
 }
 
+TEST_F(StoreTest, TheMockGpuAndARealOneShareNothingAndOnlyTheRealOneCommits) {
+  Environment real = here_but(&Environment::device, "cuda");
+  Environment mock = real;
+  real.gpu = "NVIDIA H100";
+  mock.gpu = kMockGpu;
+  const fs::path misplaced = save(mock, kCommitted);
+  EXPECT_EQ(path_of(find(mock).time), misplaced);
+  EXPECT_FALSE(find(real).work || find(real).nearest);
+  fs::remove(misplaced);
+  save(real, kCommitted);
+  EXPECT_FALSE(find(mock).work || find(mock).nearest);
+  EXPECT_TRUE(Store(folder.path(), real).commits());
+  EXPECT_FALSE(Store(folder.path(), mock).commits());
+}
+
 TEST_F(StoreTest, ALocalBaselineGivesTheTimeButDoesNotHideCommittedCounts) {
   const fs::path committed = save(here_but(&Environment::cpu, "Chip B"), kCommitted);
   const fs::path local = save(here(), kLocal, "2026");
