@@ -54,7 +54,7 @@ if(PERFGATE_WITH_CUDA)
             "${CMAKE_CURRENT_SOURCE_DIR}/libtorch/cuda/kernels.cu" --output-file cuda_kernels.o
     DEPENDS libtorch/cuda/kernels.cu libtorch/cuda/kernels.h COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(perfgate_libtorch PRIVATE
-    libtorch/cuda/card.cpp libtorch/cuda/cuda_device.cpp cuda_kernels.o)
+    libtorch/cuda/card.cpp libtorch/cuda/cuda_device.cpp libtorch/cuda/nvrtc.cpp cuda_kernels.o)
   target_compile_definitions(perfgate_libtorch PRIVATE
     PERFGATE_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}")
   target_link_libraries(perfgate_libtorch PRIVATE CUDA::cudart CUDA::nvtx3 ${CMAKE_DL_LIBS})

@@ -19,6 +19,8 @@ void add_record_command(CommandLine& line) {
         return reason.find_first_not_of(" \t\r\n") == std::string::npos ? "it is empty" : "";
       });
   command->add_flag("--local", options->local, "Write to the ignored local folder");
+  command->add_flag("--overlap-starts", options->overlap_starts,
+                    "Lock the device only while measuring, so that shards can share one GPU");
   command
       ->add_flag("--missing", options->missing_only, "Measure only cases with no stored time here")
       ->excludes(

@@ -17,7 +17,9 @@
 namespace perfgate {
 namespace {
 
-constexpr std::size_t kMinProcesses = 10;
+/// However small the budget.
+constexpr std::size_t kLeastProcesses = 3;
+constexpr std::size_t kUsualProcesses = 10;
 constexpr std::size_t kMaxProcesses = 40;
 /// A baseline's standard error is to be under the threshold divided by this. A large suite confirms
 /// a slowdown at about four standard errors, of which today's processes and drift take their parts.
@@ -28,6 +30,10 @@ constexpr double kLeastProbeError = 0.015;
 /// How many watch their calls, unless the step is not steady.
 constexpr std::size_t kWatchedProcesses = 3;
 constexpr std::size_t kProfiles = 3;
+/// With a smaller budget, each process samples for less time. Processes differ by more than their
+/// rounds do, so another one is worth more.
+constexpr double kAmpleBudgetSeconds = 15;
+constexpr double kLeastSampleShare = 1.0 / 3;
 
 bool has_replayable_work(const Trace& trace) {
   return std::ranges::any_of(trace.calls, [](const Call& call) { return !call.opaque; });
@@ -107,11 +113,14 @@ void BaselineBuilder::measure() {
       worker->rehearse(*replay_);
     }
     iterations_ = worker->prepare({iterations_});
-    seen.timings = time_prepared(*worker, iterations_);
+    const double share = std::clamp(budget_seconds({}, runner_.info()) / kAmpleBudgetSeconds,
+                                    kLeastSampleShare, 1.0);
+    seen.timings = time_prepared(*worker, iterations_, {}, share);
     replay_under_way_ = false;
     if (profiles_.size() < kProfiles) {
       evidence_.profile = profiles_.emplace_back(worker->profile());
     }
+    trace_timed(*worker, seen.timings, {}, share);
   }
   runner_.finish(*worker);
   evidence_.processes.push_back(std::move(seen));
@@ -145,10 +154,10 @@ bool BaselineBuilder::complete() const {
     }
     return true;  // It leaks, and will be refused.
   }
-  // One more process samples the stacks.
-  const bool spent =
-      timed >= 3 && seconds_ + 2 * process_seconds_ > budget_seconds({}, runner_.info());
-  return spent || processes >= kMaxProcesses || (timed >= kMinProcesses && precise());
+  const double more = runner_.settings().without.stacks ? 1 : 2;  // The last samples the stacks.
+  const bool spent = timed >= kLeastProcesses &&
+                     seconds_ + more * process_seconds_ > budget_seconds({}, runner_.info());
+  return spent || processes >= kMaxProcesses || (timed >= kUsualProcesses && precise());
 }
 
 std::vector<std::string> BaselineBuilder::warnings() const {

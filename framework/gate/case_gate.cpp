@@ -1,6 +1,7 @@
 #include "gate/case_gate.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "gate/sampling.h"
 #include "io/system.h"
@@ -80,14 +81,17 @@ class CaseGate {
 
  private:
   Evidence by_stored_times(const Policy& policy, CaseResult& result) {
-    return judge_sequentially(*settings_, runner_->info(), stored_, policy, result,
-                              [&](Evidence& evidence, bool suspect) {
-                                const double start = steady_seconds();
-                                auto worker = runner_->start();
-                                Measurement seen{count(*worker, evidence), {}};
-                                finish(std::move(worker), policy, 1, suspect, seen, evidence);
-                                slow_setup_ = describe_setup(start, evidence);
-                              });
+    const auto add_process = [&](Evidence& evidence, bool suspect) {
+      const double start = steady_seconds();
+      auto worker = runner_->start();
+      Measurement seen{count(*worker, evidence), {}};
+      if (!policy.leaks(seen.counts.memory)) {
+        time_against_controls(worker, 1, suspect, seen, evidence);
+        trace_timed(*worker, seen.timings, injected_, 1);
+      }
+      finish(*worker, std::move(seen), start, evidence);
+    };
+    return judge_sequentially(*settings_, runner_->info(), stored_, policy, result, add_process);
   }
 
   /// An error that is the case's own comes back when it runs alone.
@@ -126,12 +130,22 @@ class CaseGate {
         Side base{other.get(), &counts};
         Side candidate{worker.get(), &seen.counts};
         time_in_turn(base, candidate, reference.own.size(), injected_);
+        if (candidate.timings.host_rounds.empty()) {
+          partner.finish(*std::exchange(other, nullptr));  // It has no kernels to trace.
+        }
+        time_against_controls(worker, kBackstopSampleShare, suspect, seen, evidence);
+        candidate.worker = worker.get();
+        trace_in_turn(base, candidate, injected_);
+        trace_timed(*worker, seen.timings, injected_, kBackstopSampleShare);
+        seen.timings.kernels =
+            seen.timings.kernels ? seen.timings.kernels : candidate.timings.kernels;
         reference.other.push_back(std::move(base.timings));
         reference.own.push_back(std::move(candidate.timings));
       }
-      partner.finish(*other);
-      finish(std::move(worker), policy, kBackstopSampleShare, suspect, seen, evidence);
-      slow_setup_ = describe_setup(start, evidence);
+      if (other) {
+        partner.finish(*other);
+      }
+      finish(*worker, std::move(seen), start, evidence);
     };
     Evidence evidence =
         judge_sequentially(*settings_, runner_->info(), reference, policy, result, add_pair);
@@ -148,36 +162,34 @@ class CaseGate {
                          calls > 0 ? calls : stored_.calls());
   }
 
-  /// Times a counted process against its controls, and adds it to the evidence.
-  void finish(std::unique_ptr<Worker> worker, const Policy& policy, double share, bool suspect,
-              Measurement& seen, Evidence& evidence) {
+  /// Times a counted process. If its replay fails, another takes its place.
+  void time_against_controls(std::unique_ptr<Worker>& worker, double share, bool suspect,
+                             Measurement& seen, Evidence& evidence) {
     const BaselinePtr& stored = stored_.time;
-    if (!policy.leaks(seen.counts.memory)) {
-      if (stored && stored->time.replay && stored_.allow_replay && replay_error_.empty()) {
-        try {
-          worker->rehearse({stored->trace, stored->settings});
-        } catch (const Error& error) {
-          replay_error_ = fmt::format("the trace in {} did not replay, so the probes stood in: {}",
-                                      stored->path.string(), error.what());
-          worker.reset();  // Whatever the trace did to it, it is not to be trusted.
-          worker = runner_->start();
-          seen.counts = count(*worker, evidence);
-        }
-      }
-      const Iterations prepared = worker->prepare({stored ? stored->iterations : Iterations{}});
-      seen.timings = time_prepared(*worker, prepared, injected_, share);
-      if (suspect) {
-        evidence.profile = worker->profile();
+    if (stored && stored->time.replay && stored_.allow_replay && replay_error_.empty()) {
+      try {
+        worker->rehearse({stored->trace, stored->settings});
+      } catch (const Error& error) {
+        replay_error_ = fmt::format("the trace in {} did not replay, so the probes stood in: {}",
+                                    stored->path.string(), error.what());
+        worker.reset();  // Whatever the trace did to it, it is not to be trusted.
+        worker = runner_->start();
+        seen.counts = count(*worker, evidence);
       }
     }
-    runner_->finish(*worker);
-    evidence.processes.push_back(std::move(seen));
+    const Iterations prepared = worker->prepare({stored ? stored->iterations : Iterations{}});
+    seen.timings = time_prepared(*worker, prepared, injected_, share);
+    if (suspect) {
+      evidence.profile = worker->profile();
+    }
   }
 
-  /// The first process had reached the case before `start`.
-  [[nodiscard]] std::string describe_setup(double start, const Evidence& evidence) const {
-    const double earlier = evidence.processes.size() == 1 ? runner_->setup_seconds() : 0;
-    return runner_->describe_slow_setup(earlier + steady_seconds() - start);
+  /// Ends a process, and adds it to the evidence. The first had reached the case before `start`.
+  void finish(Worker& worker, Measurement seen, double start, Evidence& evidence) {
+    runner_->finish(worker);
+    const double earlier = evidence.processes.empty() ? runner_->setup_seconds() : 0;
+    slow_setup_ = runner_->describe_slow_setup(earlier + steady_seconds() - start);
+    evidence.processes.push_back(std::move(seen));
   }
 
   CaseRunner* runner_;

@@ -85,12 +85,16 @@ CaseRunner::CaseRunner(std::shared_ptr<Shared> shared, CaseInfo info, std::uniqu
 
 const TestRef& CaseRunner::test() const { return shared_->test; }
 const Hello& CaseRunner::hello() const { return shared_->hello; }
+const Settings& CaseRunner::settings() const { return shared_->launcher->settings(); }
 
 CaseResult CaseRunner::blank_result() const {
   CaseResult result = shared_->blank_result(case_name(info_.id));
   result.label = info_.id.label;
   result.params = info_.id.params;
   result.advisory = info_.advisory;
+  if (const std::string off = settings().without.names(); !off.empty()) {
+    result.notes.push_back("some meters were left off, by --without " + off);
+  }
   return result;
 }
 

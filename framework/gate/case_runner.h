@@ -24,6 +24,7 @@ class CaseRunner {
   [[nodiscard]] const TestRef& test() const;
   [[nodiscard]] const CaseInfo& info() const { return info_; }
   [[nodiscard]] const Hello& hello() const;
+  [[nodiscard]] const Settings& settings() const;
   /// A result with the case's names filled in.
   [[nodiscard]] CaseResult blank_result() const;
 

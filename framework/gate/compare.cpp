@@ -55,15 +55,16 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
       Side old_side{pair.base.get(), &before.counts};
       Side new_side{pair.candidate.get(), &seen.counts};
       time_in_turn(old_side, new_side, reference.timings.size());
+      if (suspect) {
+        reference.profile = pair.base->profile();
+        evidence.profile = pair.candidate->profile();
+      }
+      trace_in_turn(old_side, new_side);
       before.timings = std::move(old_side.timings);
       seen.timings = std::move(new_side.timings);
       accepted.raise(reference.timings.emplace_back(before.timings));
       reference.calls = summarise_calls(base_processes, policy.threshold);
       accepted_calls = reference.calls ? accepted.raise(*reference.calls) : CallGrowth{};
-      if (suspect) {
-        reference.profile = pair.base->profile();
-        evidence.profile = pair.candidate->profile();
-      }
     }
     base.finish(*pair.base);
     candidate.finish(*pair.candidate);

@@ -43,6 +43,12 @@ class Recorder {
         stores_(launcher.settings(), options_.fallback) {}
 
   std::vector<CaseResult> run(const std::vector<std::filesystem::path>& binaries) {
+    if (!launcher_->settings().without.names().empty() && !options_.missing_only) {
+      throw Error("--without needs --missing here, so that no baseline loses a metric");
+    }
+    if (options_.overlap_starts) {
+      launcher_->overlap_starts();
+    }
     Suite suite = select_tests(*launcher_, binaries);
     refuse_shared_names(suite);
     for (const auto& [binary, hello] : suite.binaries) {

@@ -15,9 +15,9 @@ constexpr std::int64_t kMinRounds = 8;
 constexpr double kWatchShare = 0.1;
 
 /// Gives whether the turn was launch-bound.
-bool take_turn(Side& side, const Iterations& prepared, SamplePlan turn) {
-  turn.series = {series::kCase};
-  if (prepared.contains(series::kTwin) && !turn.kernels) {
+bool take_turn(Side& side, const Iterations& prepared, const Slowdown& slowdown) {
+  SamplePlan turn{.series = {series::kCase}, .slowdown = slowdown};
+  if (prepared.contains(series::kTwin)) {
     turn.series.emplace_back(series::kTwin);
   }
   const Timings taken = side.worker->sample(turn);
@@ -51,13 +51,17 @@ Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown
   for (const auto& [name, iterations] : prepared) {
     plan.series.push_back(name);
   }
-  Timings timings = worker.sample(plan);
-  if (!timings.host_rounds.empty()) {
-    plan.kernels = true;
-    plan.seconds = share * kKernelSampleSeconds;
+  return worker.sample(plan);
+}
+
+void trace_timed(Worker& worker, Timings& timings, const Slowdown& slowdown, double share) {
+  SamplePlan plan{{}, share * kKernelSampleSeconds, kMinRounds, slowdown, /*kernels=*/true};
+  for (const auto& [name, rounds] : timings.host_rounds) {
+    plan.series.push_back(name);
+  }
+  if (!plan.series.empty()) {
     timings.append(worker.sample(plan));
   }
-  return timings;
 }
 
 void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdown& slowdown) {
@@ -75,24 +79,31 @@ void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdow
   }
   const Iterations first = base.worker->prepare({{}, /*steps_only=*/true});
   const Iterations second = candidate.worker->prepare({first, /*steps_only=*/true});
-  // Each always follows the other, so that both find the caches as cold.
-  const auto take_turns = [&](SamplePlan turn) {
-    take_turn(base, first, turn);
-    turn.slowdown = slowdown;
-    return take_turn(candidate, second, turn);
-  };
   const double deadline = steady_seconds() + kPairSeconds;
   std::int64_t launch_bound_lead = 0;
+  // Each always follows the other, so that both find the caches as cold.
   for (std::int64_t round = 0; round < kMinRounds || steady_seconds() < deadline; ++round) {
-    launch_bound_lead += take_turns({}) ? 1 : -1;
+    take_turn(base, first, {});
+    launch_bound_lead += take_turn(candidate, second, slowdown) ? 1 : -1;
   }
   candidate.timings.launch_bound = launch_bound_lead > 0;
-  // A trace of kernels is slow to start, so each has several rounds.
-  for (int turn = 0; turn < 2 && !candidate.timings.host_rounds.empty(); ++turn) {
-    take_turns({.series = {}, .min_rounds = kMinRounds / 2, .kernels = true});
-  }
   if (one_core) {
     candidate.worker->process().pin_to_core(std::nullopt);
+  }
+}
+
+void trace_in_turn(Side& base, Side& candidate, const Slowdown& slowdown) {
+  // A trace is slow to start, so each has several rounds.
+  constexpr int kTurns = 2;
+  for (int turn = 0; turn < kTurns && !candidate.timings.host_rounds.empty(); ++turn) {
+    SamplePlan plan{.series = {series::kCase}, .min_rounds = kMinRounds / kTurns, .kernels = true};
+    const Timings before = base.worker->sample(plan);
+    plan.slowdown = slowdown;
+    const Timings now = candidate.worker->sample(plan);
+    if (before.kernels && now.kernels) {  // One whose trace was lost must not spoil the other turn.
+      base.timings.append(before);
+      candidate.timings.append(now);
+    }
   }
 }
 

@@ -13,10 +13,13 @@ namespace perfgate {
 Counts count_process(Worker& worker, const CaseInfo& info, const std::vector<Measurement>& earlier,
                      bool watch, std::int64_t calls);
 
-/// Times every prepared series for this `share` of one process's time, and on a GPU then traces the
-/// kernels.
-Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown& slowdown = {},
-                      double share = 1);
+/// Times every prepared series for this `share` of one process's time.
+Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown& slowdown,
+                      double share);
+
+/// Adds the kernels of a GPU's `timings`, and leaves a CPU's alone. Launches stay slower once they
+/// have been traced, so a worker measures nothing after this but further traces.
+void trace_timed(Worker& worker, Timings& timings, const Slowdown& slowdown, double share);
 
 /// One of two processes at the same case, which has been counted.
 struct Side {
@@ -28,5 +31,8 @@ struct Side {
 /// Times the steps of the two in turn, so that only one runs at any moment. `number` counts the
 /// case's pairs, and `slowdown` is the candidate's.
 void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdown& slowdown = {});
+
+/// trace_timed() for two that have been timed in turn.
+void trace_in_turn(Side& base, Side& candidate, const Slowdown& slowdown = {});
 
 }  // namespace perfgate

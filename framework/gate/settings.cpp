@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 #include <map>
@@ -37,10 +38,27 @@ void set_threshold(Settings& settings, const std::string& text) {
   check_time_threshold(settings.threshold);
 }
 
-void set_timeout(Settings& settings, const std::string& text) {
-  settings.timeout_seconds = parse_number<double>(text);
-  if (!(settings.timeout_seconds > 0) || !std::isfinite(*settings.timeout_seconds)) {
+double parse_seconds(const std::string& text) {
+  const double seconds = parse_number<double>(text).value_or(0);
+  if (!(seconds > 0) || !std::isfinite(seconds)) {
     throw Error("\"" + one_line(text) + "\" is not a number of seconds above zero");
+  }
+  return seconds;
+}
+
+constexpr std::array<std::pair<std::string_view, bool MetersOff::*>, 3> kMeters{
+    {{"heap", &MetersOff::heap}, {"kernels", &MetersOff::kernels}, {"stacks", &MetersOff::stacks}}};
+
+void set_without(Settings& settings, const std::string& text) {
+  std::string words = text;
+  std::ranges::replace(words, ',', ' ');
+  settings.without = {};
+  for (const std::string_view word : split(words, ' ')) {
+    const auto* const meter = std::ranges::find(kMeters, word, [](auto one) { return one.first; });
+    if (meter == kMeters.end()) {
+      throw Error(fmt::format("\"{}\" is none of heap, kernels and stacks", one_line(word)));
+    }
+    settings.without.*meter->second = true;
   }
 }
 
@@ -79,6 +97,16 @@ void set_strict(Settings& settings, const std::string& text) {
 
 }  // namespace
 
+std::string MetersOff::names() const {
+  std::vector<std::string_view> off;
+  for (const auto& [name, is_off] : kMeters) {
+    if (this->*is_off) {
+      off.push_back(name);
+    }
+  }
+  return join(off, ",");
+}
+
 const std::vector<Flag>& shared_flags() {
   using Text = const std::string&;
   static const std::vector<Flag> kFlags{
@@ -93,7 +121,13 @@ const std::vector<Flag>& shared_flags() {
        set_threshold},
       {"--memory-threshold", "N%", "The growth in memory that fails (default 1%)",
        [](Settings& settings, Text text) { settings.memory_threshold = parse_percent(text); }},
-      {"--timeout", "SECONDS", "How long a process may stay silent (default 300)", set_timeout},
+      {"--timeout", "SECONDS", "How long a process may stay silent (default 300)",
+       [](Settings& settings, Text text) { settings.timeout_seconds = parse_seconds(text); }},
+      {"--budget", "SECONDS",
+       "How long a case may take, once it has had three processes (default 60)",
+       [](Settings& settings, Text text) { settings.budget_seconds = parse_seconds(text); }},
+      {"--without", "METERS", "Leave off any of heap, kernels and stacks, if one misbehaves here",
+       set_without},
       {"--strict", nullptr, "Measure for longer, and fail whatever could not be judged",
        set_strict},
       {"--json", "FILE", "Write the results there",
@@ -197,6 +231,9 @@ std::string spell_command(const Settings& settings, const std::string& command,
   }
   if (settings.memory_threshold) {
     words.push_back("--memory-threshold " + to_text(*settings.memory_threshold));
+  }
+  if (const std::string off = settings.without.names(); !off.empty() && command != "record") {
+    words.push_back("--without " + off);
   }
   return join(words, " ");
 }

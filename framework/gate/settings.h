@@ -12,6 +12,16 @@
 
 namespace perfgate {
 
+/// The meters that are left off, as for a driver on which one misbehaves.
+struct MetersOff {
+  bool heap = false;
+  bool kernels = false;
+  bool stacks = false;
+
+  /// As --without takes them. Empty if all are on.
+  [[nodiscard]] std::string names() const;
+};
+
 /// What the shared flags, or their PERFGATE_* variables, have set.
 struct Settings {
   std::filesystem::path baselines;  ///< Empty for the folder that each binary was built with.
@@ -21,6 +31,8 @@ struct Settings {
   std::optional<Percent> threshold;
   std::optional<Percent> memory_threshold;
   std::optional<double> timeout_seconds;
+  std::optional<double> budget_seconds;
+  MetersOff without;
   bool strict = false;
   std::filesystem::path json;
   std::filesystem::path trace_folder;  ///< Empty for no execution traces.

@@ -33,6 +33,9 @@ std::pair<Stacks, Stacks> sample_in_turn(CaseRunner base, CaseRunner& candidate)
 }  // namespace
 
 std::optional<Stacks> sample_for_baseline(CaseRunner& runner, CaseResult& result) {
+  if (runner.settings().without.stacks) {
+    return std::nullopt;
+  }
   try {
     return sample_alone(runner, kBaselineStackSeconds).for_baseline();
   } catch (const Error& error) {
@@ -44,7 +47,7 @@ std::optional<Stacks> sample_for_baseline(CaseRunner& runner, CaseResult& result
 void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other_build,
                     const std::optional<Stacks>& stored, CaseResult& result) {
   const Metric* const time = slowed_on_host(result);
-  if (time == nullptr) {
+  if (time == nullptr || runner.settings().without.stacks) {
     return;
   }
   std::string failure;

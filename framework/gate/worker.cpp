@@ -52,6 +52,8 @@ Program worker_program(const TestRef& test, const Settings& settings) {
     command.emplace_back("--gtest_also_run_disabled_tests");  // It was asked for by name.
   }
   std::vector<std::string> variables = worker_variables(settings);
+  variables.emplace_back(
+      "TEARDOWN_CUPTI=0");  // With 1, a trace can lose its kernels to the last one.
   if (!library_path.empty()) {
     variables.push_back("LD_LIBRARY_PATH=" + library_path);
   }
@@ -96,7 +98,15 @@ Message Worker::receive(double timeout_seconds, const char* if_late) {
   return read_message(*envelope);
 }
 
+void Worker::take_turn() {
+  patience_.reset();
+  if (lock_device_) {
+    turn_ = lock_device_();
+  }
+}
+
 std::optional<CaseInfo> Worker::advance(bool run_step) {
+  turn_.reset();
   send_message(process_.channel(), Proceed{run_step, layout_});
   timeout_seconds_ = std::max(timeout_seconds_, timeout_seconds(*settings_, {}));
   Message message = receive(timeout_seconds_);
@@ -112,17 +122,25 @@ std::optional<CaseInfo> Worker::advance(bool run_step) {
     return std::nullopt;
   }
   auto info = expect<CaseInfo>(std::move(message));
+  if (settings_->budget_seconds) {
+    info.budget_seconds = settings_->budget_seconds;
+  }
   timeout_seconds_ = timeout_seconds(*settings_, info);
   return info;
 }
 
 Counts Worker::count(CallPlan plan) {
   plan.limit_seconds = timeout_seconds_ / 2;
-  patience_.reset();
+  plan.heap = !settings_->without.heap;
+  take_turn();
   const double start = steady_seconds();
   auto counts = ask<Counts>(plan);
   counting_seconds_ = steady_seconds() - start;
   return counts;
+}
+
+Timings Worker::sample(const SamplePlan& plan) {
+  return plan.kernels && settings_->without.kernels ? Timings{} : ask<Timings>(plan);
 }
 
 void Worker::rehearse(const Rehearse& request) {
@@ -149,8 +167,15 @@ std::unique_ptr<Worker> Launcher::start(std::unique_ptr<Worker> worker) {
                             test.binary.string(), one_line(test.name)));
   }
   const std::string& device = worker->hello().device_id;
-  if (!locks_.contains(device)) {
-    locks_.emplace(device, lock_path(settings_.lock_folder / ("perfgate-" + device + ".lock"), [&] {
+  const std::filesystem::path file = settings_.lock_folder / ("perfgate-" + device + ".lock");
+  if (overlaps_starts_) {
+    worker->lock_to_measure([this, file] {
+      std::shared_ptr<Descriptor> lock = turn_.lock();  // The two of a pair share one.
+      turn_ = lock = lock ? lock : std::make_shared<Descriptor>(lock_path(file));
+      return lock;
+    });
+  } else if (!locks_.contains(device)) {
+    locks_.emplace(device, lock_path(file, [&] {
                      say("Waiting for another job to finish with the device " + device);
                    }));
   }

@@ -43,6 +43,11 @@ class Worker {
   [[nodiscard]] std::int64_t layout() const { return layout_; }
   void set_layout(std::int64_t layout) { layout_ = layout; }
 
+  /// It then holds what `lock` gives from its first measurement of a case until it leaves that.
+  void lock_to_measure(std::function<std::shared_ptr<Descriptor>()> lock) {
+    lock_device_ = std::move(lock);
+  }
+
   /// Leaves the current case, if any, and runs on to the next. Empty at the end of the test.
   std::optional<CaseInfo> advance(bool run_step);
   /// Set once advance() has reached the end of a test that skipped itself.
@@ -55,12 +60,12 @@ class Worker {
   /// After count(). Throws an Error if the trace fails, crashes or takes far longer than the case.
   void rehearse(const Rehearse& request);
   Iterations prepare(const Prepare& request) { return ask<Prepare>(request).iterations; }
-  Timings sample(const SamplePlan& plan) { return ask<Timings>(plan); }
+  Timings sample(const SamplePlan& plan);
   /// False once all have been moved.
   bool move_pages() { return ask<MovePages>(MovePages{}).moved; }
   Profile profile() { return ask<Profile>(TakeProfile{}); }
   Stacks sample_stacks(const SampleStacks& request) {
-    patience_.reset();
+    take_turn();
     return ask<Stacks>(request);
   }
   void write_trace(const std::filesystem::path& path) { ask<WriteTrace>(WriteTrace{path}); }
@@ -86,12 +91,15 @@ class Worker {
     return expect<Answer>(receive(timeout_seconds_));
   }
 
+  void take_turn();
   Message receive(
       double timeout_seconds,
       const char* if_late = "raise Options::timeout_seconds or --timeout if it is only slow");
 
   TestRef test_;
   const Settings* settings_;
+  std::function<std::shared_ptr<Descriptor>()> lock_device_;
+  std::shared_ptr<Descriptor> turn_;  ///< It outlasts the process.
   Supervisor process_;
   double timeout_seconds_;
   std::optional<double> patience_;
@@ -119,11 +127,16 @@ class Launcher {
   [[nodiscard]] std::unique_ptr<Worker> spawn(const TestRef& test,
                                               std::optional<double> patience = {}) const;
   std::unique_ptr<Worker> start(std::unique_ptr<Worker> worker);
+  /// Before any is started: they lock their device only while they measure, so that other jobs can
+  /// set up and end their processes meanwhile.
+  void overlap_starts() { overlaps_starts_ = true; }
 
  private:
   Settings settings_;
   std::function<void(const std::string&)> say_;
   std::map<std::string, Descriptor> locks_;
+  bool overlaps_starts_ = false;
+  std::weak_ptr<Descriptor> turn_;
   mutable std::string first_baselines_;
 };
 

@@ -67,7 +67,7 @@ std::string describe_uncounted_heap(const std::vector<Measurement>& processes) {
   const Memory& memory = processes.back().counts.memory;
   return !memory.calls || memory.heap_peak_bytes
              ? ""
-             : "the heap is not counted, since this program has another allocator or a sanitizer";
+             : "the heap is not counted, as under another allocator, a sanitizer or --without heap";
 }
 
 std::vector<Metric> judge_counts(const std::vector<Measurement>& processes,

@@ -90,6 +90,13 @@ void PairedReference::judge_time(const std::vector<Timings>& processes, const Po
       time = on_scale_of(time, *paired);
     }
   }
+  for (const Metric& paired : by_pairs.metrics) {
+    if (result.find(paired.name) == nullptr) {  // The trace beside its controls was lost.
+      const TimeBaseline* const clock = stored.time->find_clock(paired.name);
+      result.metrics.push_back(
+          clock == nullptr ? paired : on_scale_of({.baseline = clock->step_ns()}, paired));
+    }
+  }
   std::erase_if(result.metrics,
                 [](const Metric& one) { return one.gating() == Gating::kBackstop; });
   if (backstops.empty()) {

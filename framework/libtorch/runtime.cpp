@@ -2,7 +2,9 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
+#include <c10/core/AutogradState.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/version.h>
 
 #include "io/error.h"
@@ -12,6 +14,7 @@
 #include "measure/host.h"
 #ifdef PERFGATE_CUDA_VERSION
 #include "libtorch/cuda/cuda_device.h"
+#include "libtorch/cuda/nvrtc.h"
 #endif
 
 namespace perfgate {
@@ -24,6 +27,7 @@ constexpr const char* kWhyNoGpu = "no GPU is visible, or the NVIDIA driver is mi
 constexpr const char* kCudaBuild = "";
 constexpr const char* kWhyNoGpu = "this LibTorch was built without CUDA";
 int cuda_device_count() { return 0; }
+void load_nvrtc_builtins() {}
 #endif
 
 }  // namespace
@@ -45,6 +49,7 @@ c10::Device select_device(const std::string& name) {
         "the device {} was asked for, but {}", name,
         count == 0 ? kWhyNoGpu : fmt::format("the last GPU here is cuda:{}", count - 1)));
   }
+  load_nvrtc_builtins();
   return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)};
 }
 
@@ -95,6 +100,20 @@ std::optional<std::string> why_no_room(double needed_bytes, c10::Device device) 
 void seed_generators(std::uint64_t seed) { at::manual_seed(seed); }
 
 void set_thread_count(int threads) { at::set_num_threads(threads); }
+
+std::function<void()> without_autograd_threads(std::function<void()> action) {
+  if (!action) {
+    return action;
+  }
+  return [action = std::move(action)] {
+    c10::AutogradState& state = c10::AutogradState::get_tls_state();
+    const auto restore = c10::make_scope_exit([&, before = state.get_multithreading_enabled()] {
+      state.set_multithreading_enabled(before);
+    });
+    state.set_multithreading_enabled(false);
+    action();
+  };
+}
 
 GlobalSettings read_global_settings(const Device& device) {
   GlobalSettings settings = read_switches();

@@ -4,6 +4,7 @@
 
 #include <c10/core/Device.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,6 +40,11 @@ std::optional<std::string> why_no_room(double needed_bytes, c10::Device device);
 
 void seed_generators(std::uint64_t seed = 0);
 void set_thread_count(int threads);
+
+/// Gives `action`, with its backward passes on the calling thread, or nothing if it is empty. A
+/// GPU's own autograd thread frees a pass's bookkeeping while the caller goes on, and leaves it
+/// wake-up tasks that can pile up, so the heap's level would follow the scheduler.
+std::function<void()> without_autograd_threads(std::function<void()> action);
 
 /// LibTorch's switches that affect speed, and the device's driver and runtime versions.
 GlobalSettings read_global_settings(const Device& device);

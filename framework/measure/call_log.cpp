@@ -8,9 +8,7 @@
 namespace perfgate {
 namespace {
 
-/// A stall takes this many times the median of its neighbours, so that a change in the machine's
-/// speed is none. Where they are far over the whole log's median, they are stalls too.
-constexpr double kStallFactor = 1.25;
+/// Where a call's neighbours are far over the whole log's median, they are stalls too.
 constexpr std::size_t kNeighbours = 24;
 constexpr double kMostMachineSlowdown = 2;
 /// Shorter ones add to the mean only if they come so often that every slice has some.

@@ -32,6 +32,10 @@ struct LoggedCall {
 
 using CallLog = std::span<const LoggedCall>;
 
+/// A stall takes this many times the median of its neighbours, so that a change in the machine's
+/// speed is none.
+inline constexpr double kStallFactor = 1.25;
+
 /// The calls up to this one may still be setting things up, and have no part in a peak.
 inline constexpr std::size_t kWarmCalls = 5;
 /// How many of a log's calls are its start-up.

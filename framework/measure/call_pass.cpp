@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <limits>
 #include <numeric>
 
 #include "measure/call_log.h"
 #include "measure/heap.h"
 #include "measure/stopwatch.h"
+#include "measure/throttle.h"
 
 namespace perfgate {
 namespace {
@@ -74,6 +77,7 @@ class Pass {
  public:
   Pass(Device& device, Clock& clock, const WatchedStep& step)
       : device_(&device), clock_(&clock), step_(&step) {
+    device.synchronize();
     heap::counting = step.count_heap;
   }
   Pass(const Pass&) = delete;
@@ -182,19 +186,39 @@ class Pass {
     return state.live_bytes - state.workspace_bytes.value_or(0);
   }
 
-  static void run_counted(const std::function<void()>& action) {
+  /// A driver may free what it took for a launch only when it is next waited for, so every wait
+  /// for counted work is counted too.
+  static auto run_counted(const auto& action) {
     const heap::Pause resume(false);
-    action();
+    return action();
+  }
+
+  /// A call's time at the card's best clock, so that a burst of throttling is no stall. The clock
+  /// is read after a call that may be one, and now and then to learn the best.
+  double without_throttling(double ns) {
+    if (!device_->asynchronous()) {
+      return ns;
+    }
+    fastest_ns_ = std::min(fastest_ns_, ns);
+    if (ns < kStallFactor * fastest_ns_ && !std::has_single_bit(log_.size())) {
+      return ns;
+    }
+    const double clock_mhz = device_->read_clock_mhz();
+    throttle_.observe(clock_mhz);
+    // A long stall on the host may let the card slow down, and must not be taken for that.
+    const double explained_ns = fastest_ns_ * (1 / throttle_.speed_of(clock_mhz) - 1);
+    return std::max(fastest_ns_, ns - explained_ns);
   }
 
   LoggedCall take_call() {
     LoggedCall call;
-    device_->synchronize();
     if (step_->before_each) {
       prepared_tensor_bytes_ -= held(device_->memory());
       prepared_heap_bytes_ -= heap::state().live_bytes;
-      run_counted(step_->before_each);
-      device_->synchronize();
+      run_counted([&] {
+        step_->before_each();
+        device_->synchronize();
+      });
       prepared_tensor_bytes_ += held(device_->memory());
       prepared_heap_bytes_ += heap::state().live_bytes;
     }
@@ -205,16 +229,19 @@ class Pass {
     const bool settles = !early_ && (has_settled(log_) || is_full());
     early_ = settles ? early_use(log_) : early_;
     const bool traced = settles && step_->traced_call;
-    const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
-    traced ? step_->traced_call() : run_counted(step_->call);
-    const double ns = stopwatch.stop().host_ns;
+    const auto run_call = [&] {
+      const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
+      traced ? step_->traced_call() : step_->call();
+      return stopwatch.stop().host_ns;
+    };
+    const double ns = traced ? run_call() : run_counted(run_call);
     const MemoryState after = device_->memory();
     call.tensors = {0, held(after), prepared_tensor_bytes_};
     call.heap = {0, heap::state().live_bytes, prepared_heap_bytes_};
     if (traced) {  // Only its live bytes are the step's own.
       call.ns = std::ranges::min(CallLog(log_).last(2), {}, &LoggedCall::ns).ns;
     } else {
-      call.ns = ns;
+      call.ns = without_throttling(ns);
       call.total_bytes = after.peak_bytes - after.workspace_bytes.value_or(0);
       call.tensors.peak_bytes = std::max<std::int64_t>(call.total_bytes - held(before), 0);
       call.heap.peak_bytes = heap::state().peak_bytes - heap_before;
@@ -232,6 +259,8 @@ class Pass {
   Clock* clock_;
   const WatchedStep* step_;
   std::vector<LoggedCall> log_;
+  ThrottleGuard throttle_{*clock_};
+  double fastest_ns_ = std::numeric_limits<double>::infinity();
   std::int64_t prepared_tensor_bytes_ = 0;
   std::int64_t prepared_heap_bytes_ = 0;
   std::int64_t growth_ = 0;  ///< Since the warm calls, of tensors and the heap together.

@@ -20,12 +20,14 @@ struct CallPlan {
   std::int64_t calls = 0;
   double seconds = 0;          ///< What a slow step may take for them.
   double limit_seconds = 1e9;  ///< It is to be over by then, whatever it has seen.
+  bool heap = true;            ///< Whether to count that too, where it can be.
 
   static void fields(auto& self, auto& field) {
     field("brief", self.brief);
     field("calls", self.calls);
     field("seconds", self.seconds);
     field("limit_seconds", self.limit_seconds);
+    field("heap", self.heap);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "io/error.h"
 #include "judge/summary.h"
@@ -20,13 +21,17 @@ constexpr double kMaxIterations = 1e8;
 /// Warm-up ends with the first window whose best slice beats the earlier ones by less than 2%.
 constexpr double kWarmUpGain = 0.98;
 constexpr int kWindowSlices = 2;
-constexpr double kCpuWindowSlices = 8;
-constexpr double kGpuWindowSlices = 50;  // A GPU's clocks take tens of milliseconds to rise.
+constexpr double kUsualWindowSlices = 8;
+/// For the first subject that runs on a GPU, whose clocks take tens of milliseconds to rise.
+constexpr double kIdleGpuWindowSlices = 50;
 constexpr int kMaxWindows = 100;
 
 constexpr double kLaunchBoundShare = 0.8;
 /// Stands for a slice with no kernel in it, since times are compared as ratios.
 constexpr double kNoKernelNs = 1e-6;
+/// CUPTI 12.6 to 13.0 loses the first k kernels of a process's k-th trace. A process takes three at
+/// most, and the rest allows for those that its test has taken.
+constexpr int kThrowawayKernels = 64;
 
 using enum Subject::Kind;
 
@@ -66,8 +71,9 @@ bool Sampler::runs_alone(const Subject& subject) const {
 }
 
 void Sampler::warm_up(Entry& entry) {
-  const bool on_gpu = is_queued(entry.subject);
-  const double window_ns = slice_ns(entry.subject) * (on_gpu ? kGpuWindowSlices : kCpuWindowSlices);
+  const bool wakes_gpu = is_queued(entry.subject) && !std::exchange(gpu_is_awake_, true);
+  const double window_ns =
+      slice_ns(entry.subject) * (wakes_gpu ? kIdleGpuWindowSlices : kUsualWindowSlices);
   entry.warm_ns = entry.whole_ns = std::numeric_limits<double>::infinity();
   for (int window = 0; window < kMaxWindows; ++window) {
     const double earlier_ns = entry.warm_ns;
@@ -221,7 +227,12 @@ Timings Sampler::sample(const SamplePlan& plan) {
 
 Timings Sampler::sample_kernels(const SamplePlan& plan) {
   std::vector<Round> rounds;
-  std::vector<KernelRun> runs = device_->trace_kernels([&] { rounds = take_rounds(plan); });
+  std::vector<KernelRun> runs = device_->trace_kernels([&] {
+    for (int kernel = 0; kernel < kThrowawayKernels; ++kernel) {
+      device_->occupy(0);
+    }
+    rounds = take_rounds(plan);
+  });
   const std::size_t slices = rounds.empty() ? 0 : rounds.size() * rounds.front().slices.size();
   const std::vector<DeviceWork> work = divide_trace(std::move(runs), slices);
   Timings timings;

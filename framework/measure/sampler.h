@@ -105,6 +105,7 @@ class Sampler {
   Device* device_;
   Clock* clock_;
   bool flush_cache_;
+  bool gpu_is_awake_ = false;
   ThrottleGuard throttle_;
   std::map<std::string, Entry> entries_;
 };

@@ -70,6 +70,9 @@ TEST_F(E2eCommands, BadArgumentsAreErrorsThatNameTheFault) {
   expect_error(box.perfgate("check", "Step.Time", {"--device", "tpu"}), "\"tpu\" is none of");
   expect_error(box.perfgate("record", "Step.Time", {"--reason", " "}), "--reason");
   expect_error(box.perfgate("calibrate", "Step.Time", {"--runs", "0"}), "--runs");
+  expect_error(box.perfgate("record", "Step.Time", {"--budget", "1m"}), "not a number of seconds");
+  expect_error(box.perfgate("check", "Step.Time", {"--without", "heap,time"}), "\"time\" is none");
+  expect_error(box.perfgate("record", "Step.Time", {"--without", "heap"}), "needs --missing");
 }
 
 TEST_F(E2eCommands, BadVariablesAreErrorsThatNameTheVariable) {

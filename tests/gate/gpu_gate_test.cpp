@@ -1,4 +1,5 @@
-// The sampler, the baseline and the judge together, on a simulated GPU.
+// The sampler, the baseline and the judge together, on a stand-in for a GPU, where the mock in
+// tests/gpu cannot serve: with noise between processes, and a host whose speed changes.
 
 #include "gate/baseline_builder.h"
 #include "gate/case_gate.h"
@@ -43,9 +44,9 @@ class SimulatedGpu : public testing::Test {
             clock.now += 2 * gpu.launch_ns;
             continue;
           }
-          gpu.launch(gpu.main_stream, one.gemm_ns, "void at::native::gemm<float>(float*)");
-          gpu.launch(gpu.main_stream, one.relu_ns, "relu");
-          clock.now = one.waits ? gpu.main_stream : clock.now;
+          gpu.launch(one.gemm_ns, "void at::native::gemm<float>(float*)");
+          gpu.launch(one.relu_ns, "relu");
+          clock.now = one.waits ? gpu.busy_until : clock.now;
         }
       }};
     };
@@ -108,33 +109,6 @@ class SimulatedGpu : public testing::Test {
   Policy policy;
 };
 
-TEST_F(SimulatedGpu, KernelsTenPercentSlowerFailAStepThatIsNinetyPercentLaunches) {
-  for (const bool replayed : {true, false}) {
-    record(kMostlyLaunches, replayed);
-    EXPECT_NEAR(stored->kernel_time.value().step_ns() / stored->time.step_ns(), 0.1, 0.005);
-    EXPECT_EQ(check().verdict, Verdict::kPass);
-
-    step = {660, 440};
-    const CaseResult result = check();
-    EXPECT_EQ(result.verdict, Verdict::kRegressed);
-    EXPECT_NEAR(result.find(metric::kKernelTime)->ratio.value(), 1.1, 0.005);
-    EXPECT_EQ(result.find(metric::kTime)->verdict, Verdict::kPass);
-    EXPECT_EQ(result.find(metric::kHostTime)->verdict, Verdict::kPass);
-    EXPECT_FALSE(result.launch_bound);
-  }
-}
-
-TEST_F(SimulatedGpu, AFailureNamesTheKernelThatGrewAndNoOther) {
-  record(kMostlyLaunches, false);
-  step.gemm_ns = 900;
-  card_speed = 0.8;
-  const std::vector<std::string> cause = check().cause;
-  const std::string start = "kernel gemm<float>: 600 ns -> ";
-  ASSERT_TRUE(cause.at(0).starts_with(start)) << cause.at(0);
-  EXPECT_NEAR(std::stod(cause.at(0).substr(start.size())), 900, 5);
-  EXPECT_EQ(join(cause, "\n").find("relu"), std::string::npos);
-}
-
 TEST_F(SimulatedGpu, ACardOrAHostThatIsSlowerThroughoutFailsNothing) {
   for (const GpuStep& kind : {kMostlyLaunches, kMostlyKernels, kWaitsForItsKernels, kNoKernels}) {
     for (const bool replayed : {true, false}) {
@@ -166,30 +140,6 @@ TEST_F(SimulatedGpu, TheBackstopSeesAStockKernelThatSlowsTheReplayTooBehindLaunc
   record(kMostlyLaunches, true);
   replay = step = {1600, 400};
   EXPECT_EQ(check().find(metric::kBackstop)->verdict, Verdict::kRegressed);
-}
-
-TEST_F(SimulatedGpu, WithoutKernelDurationsOnlyALaunchBoundCaseCannotPass) {
-  record(kMostlyLaunches, true);
-  gives_durations = false;
-  const CaseResult blind = check();
-  EXPECT_EQ(exit_code(blind), kExitUndecided);
-  EXPECT_EQ(blind.processes, 1);
-  EXPECT_TRUE(mentions(join(blind.notes, "\n"), {"could not be seen", "no kernel durations"}));
-
-  record(kMostlyKernels, false);
-  EXPECT_EQ(check().verdict, Verdict::kPass);
-  step.gemm_ns += 50'000;
-  EXPECT_EQ(check().verdict, Verdict::kRegressed);
-}
-
-TEST_F(SimulatedGpu, ABaselineWithoutKernelTimesClearsOnlyACaseThatIsNotLaunchBound) {
-  for (const auto& [kind, verdict] :
-       {std::pair(kMostlyLaunches, Verdict::kNoBaseline), {kMostlyKernels, Verdict::kPass}}) {
-    gives_durations = false;
-    record(kind, true);
-    gives_durations = true;
-    EXPECT_EQ(check().verdict, verdict);
-  }
 }
 
 TEST_F(SimulatedGpu, ThrottledRoundsAreTakenAgain) {
@@ -229,22 +179,6 @@ TEST_F(SimulatedGpu, CalibrationSlowsTheKernelsAndNotTheHost) {
   record(kNoKernels, false);
   EXPECT_EQ(stored->kernels, Profile{});
   EXPECT_EQ(check({0.1, 0}).verdict, Verdict::kRegressed);
-}
-
-TEST_F(SimulatedGpu, TwoBuildsAreComparedByTheirKernelsToo) {
-  LiveReference base;
-  base.timings.resize(6);
-  std::vector<Timings> candidate(6);
-  step = kMostlyLaunches;
-  std::ranges::generate(base.timings, [&] { return run_process(); });
-  step = {660, 440};
-  std::ranges::generate(candidate, [&] { return run_process(); });
-  CaseResult result;
-  base.judge_time(candidate, {}, /*final_test=*/true, result);
-  const std::vector<Metric>& metrics = result.metrics;
-  EXPECT_EQ(metrics.at(0).verdict, Verdict::kPass);
-  EXPECT_EQ(metrics.at(2).name, metric::kKernelTime);
-  EXPECT_EQ(metrics.at(2).verdict, Verdict::kRegressed);
 }
 
 TEST_F(SimulatedGpu, ABaselineIsOnlyAsPreciseAsItsWorstClock) {

@@ -108,34 +108,17 @@ TEST_F(SamplerTest, AnInjectedSlowdownIsInProportionAndSparesTheControl) {
   EXPECT_NEAR(mean(timings.rounds.at(series::kReplay)), 10'000, 10);
 }
 
-TEST_F(SamplerTest, OnAGpuBothClocksWaitForTheKernel) {
-  const Timings timings = time_on(gpu, [&] { gpu.launch(gpu.main_stream, 2 * kMillisecond); });
-  EXPECT_NEAR(in_milliseconds(timings.rounds), 2, 0.02);
-  EXPECT_NEAR(in_milliseconds(timings.host_rounds), 2, 0.02);
-  EXPECT_FALSE(timings.launch_bound);
-}
-
 TEST_F(SamplerTest, OnAGpuAnInjectedSlowdownShowsOnBothClocks) {
-  const Timings timings = time_on(gpu, [&] { gpu.launch(gpu.main_stream, 2 * kMillisecond); }, 0.1);
+  const Timings timings = time_on(gpu, [&] { gpu.launch(2 * kMillisecond); }, 0.1);
   EXPECT_NEAR(in_milliseconds(timings.rounds), 2.2, 0.02);
   EXPECT_NEAR(in_milliseconds(timings.host_rounds), 2.2, 0.02);
-}
-
-TEST_F(SamplerTest, OnlyHostTimeSeesASideStream) {
-  const Timings timings = time_on(gpu, [&] { gpu.launch(gpu.side_stream, 2 * kMillisecond); });
-  EXPECT_LT(in_milliseconds(timings.rounds), 0.02);
-  EXPECT_NEAR(in_milliseconds(timings.host_rounds), 2, 0.02);
-}
-
-TEST_F(SamplerTest, KernelsShorterThanTheirLaunchAreFlagged) {
-  EXPECT_TRUE(time_on(gpu, [&] { gpu.launch(gpu.main_stream, 1'000); }).launch_bound);
 }
 
 TEST_F(SamplerTest, AFlushComesBeforeEveryStepAndIsNotTimed) {
   int warm_steps = 0;
   const auto step = [&] {
     warm_steps += gpu.cache_is_cold ? 0 : 1;
-    gpu.launch(gpu.main_stream, kMillisecond / 10);
+    gpu.launch(kMillisecond / 10);
   };
   const Timings timings = time_on(gpu, step, 0, /*flush_cache=*/true);
   EXPECT_EQ(warm_steps, 0);
@@ -147,7 +130,7 @@ TEST_F(SamplerTest, EachSliceIsInOneNamedRange) {
   std::vector<std::string> during_last_step;
   time_on(gpu, [&] {
     during_last_step = gpu.ranges;
-    gpu.launch(gpu.main_stream, kMillisecond);
+    gpu.launch(kMillisecond);
   });
   EXPECT_EQ(during_last_step, std::vector<std::string>{series::kCase});
   EXPECT_TRUE(gpu.ranges.empty());
@@ -157,7 +140,7 @@ TEST_F(SamplerTest, BeforeEachComesBeforeEveryCallAndIsInNoClock) {
   for (Device* const device : {static_cast<Device*>(&cpu), static_cast<Device*>(&gpu)}) {
     bool prepared = false;
     const auto work = [&](std::int64_t nanoseconds, const char* kernel) {
-      device == &gpu ? gpu.launch(gpu.main_stream, nanoseconds, kernel) : clock.sleep(nanoseconds);
+      device == &gpu ? gpu.launch(nanoseconds, kernel) : clock.sleep(nanoseconds);
     };
     Subject subject = repeat([&] {
       EXPECT_TRUE(std::exchange(prepared, false));

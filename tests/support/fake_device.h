@@ -49,7 +49,7 @@ struct FakeDevice : Device {
   std::vector<std::string> ranges;  ///< Those that are open.
 };
 
-/// Two streams that work while the host goes on. The marks are on the main one.
+/// One stream that works while the host goes on.
 struct FakeGpu : FakeDevice {
   static constexpr double kRatedMhz = 2000;
   static constexpr std::int64_t kFlushNs = 300'000;
@@ -57,23 +57,23 @@ struct FakeGpu : FakeDevice {
   explicit FakeGpu(FakeClock& host) : clock(&host) {}
 
   [[nodiscard]] bool asynchronous() const override { return true; }
-  void synchronize() override { clock->now = std::max({clock->now, main_stream, side_stream}); }
-  void mark_start() override { start = std::max(clock->now, main_stream); }
-  void mark_stop() override { stop = std::max(clock->now, main_stream); }
+  void synchronize() override { clock->now = std::max(clock->now, busy_until); }
+  void mark_start() override { start = std::max(clock->now, busy_until); }
+  void mark_stop() override { stop = std::max(clock->now, busy_until); }
   double marked_ns() override { return static_cast<double>(stop - start); }
   void flush_cache() override {
-    launch(main_stream, kFlushNs);
+    launch(kFlushNs);
     cache_is_cold = true;
   }
 
-  void occupy(double nanoseconds) override { queue(main_stream, nanoseconds, "spin"); }
+  void occupy(double nanoseconds) override { queue(nanoseconds, "spin"); }
   double read_clock_mhz() override {
-    queue(main_stream, 10'000, kClockKernel);
+    queue(10'000, kClockKernel);
     synchronize();
     return kRatedMhz * speed();
   }
   std::map<std::string, Loop> make_probes() override {
-    const Loop probe = [this](std::int64_t count) { launch(main_stream, count * 4'000, "probe"); };
+    const Loop probe = [this](std::int64_t count) { launch(count * 4'000, "probe"); };
     return {{series::kDeviceArithmetic, probe}, {series::kDeviceMemory, probe}};
   }
   std::vector<KernelRun> trace_kernels(const std::function<void()>& action) override {
@@ -84,16 +84,16 @@ struct FakeGpu : FakeDevice {
   }
 
   /// `kernel_ns` is at the rated clock.
-  void launch(std::int64_t& stream, std::int64_t kernel_ns, const std::string& name = "kernel") {
-    queue(stream, static_cast<double>(kernel_ns) / speed(), name);
+  void launch(std::int64_t kernel_ns, const std::string& name = "kernel") {
+    queue(static_cast<double>(kernel_ns) / speed(), name);
     cache_is_cold = false;
   }
 
-  void queue(std::int64_t& stream, double nanoseconds, const std::string& name) {
+  void queue(double nanoseconds, const std::string& name) {
     clock->now += launch_ns;
-    const std::int64_t begin = std::max(stream, clock->now);
-    stream = begin + std::llround(nanoseconds);
-    runs.push_back({name, begin, stream});
+    const std::int64_t begin = std::max(busy_until, clock->now);
+    busy_until = begin + std::llround(nanoseconds);
+    runs.push_back({name, begin, busy_until});
   }
 
   FakeClock* clock;
@@ -101,8 +101,7 @@ struct FakeGpu : FakeDevice {
   std::int64_t launch_ns = 5'000;
   bool gives_durations = true;
   std::vector<KernelRun> runs;
-  std::int64_t main_stream = 0;  ///< When its queued work ends.
-  std::int64_t side_stream = 0;
+  std::int64_t busy_until = 0;  ///< When its queued work ends.
   std::int64_t start = 0;
   std::int64_t stop = 0;
   bool cache_is_cold = false;

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <ctime>
+#include <utility>
 
 #include "io/error.h"
 #include "libtorch/exceptions.h"
@@ -32,6 +33,15 @@ double cpu_seconds(clockid_t clock) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
+/// Runs `action`, and gives whether a noticeable part of it ran on other threads.
+bool uses_threads(const std::function<void()>& action) {
+  const double own_start = cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
+  const double all_start = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID);
+  action();
+  const double all = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - all_start;
+  return cpu_seconds(CLOCK_THREAD_CPUTIME_ID) - own_start < (1 - kThreadsShare) * all;
+}
+
 /// Or GoogleTest would report the end of the test for every call.
 void require_going_on(const Finished& outcome) {
   if (outcome.skip_reason || outcome.failure) {
@@ -59,20 +69,22 @@ class CaseServer {
 
   Message operator()(const CallPlan& plan) {
     Recording recording;
-    const auto traced_call = [&] { recording = record_trace(torch_device_, step_); };
-    const double own_start = cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
-    const double all_start = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID);
+    bool traced_on_threads = false;  // It is the only call here that has autograd's.
+    const auto traced_call = [&] {
+      traced_on_threads = uses_threads([&] { recording = record_trace(torch_device_, step_); });
+    };
     const auto name_site = [](const heap::Stack& stack) {
       const heap::Pause uncounted;
       Symbols symbols(list_loaded_code());
       return describe_stack(symbols, stack);
     };
-    Counts counts =
-        watch_calls(*device_, clock_,
-                    {step_, before_each_, traced_call, heap_can_be_counted(), name_site}, plan);
-    const double all = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - all_start;
-    counts.uses_threads =
-        cpu_seconds(CLOCK_THREAD_CPUTIME_ID) - own_start < (1 - kThreadsShare) * all;
+    const WatchedStep watched{without_autograd_threads(step_),
+                              without_autograd_threads(before_each_), traced_call,
+                              plan.heap && heap_can_be_counted(), name_site};
+    Counts counts;
+    const bool on_threads =
+        uses_threads([&] { counts = watch_calls(*device_, clock_, watched, plan); });
+    counts.uses_threads = on_threads || (traced_on_threads && device_->asynchronous());
     counts.can_move_pages = torch_device_.is_cpu() && PageMover::movable_bytes() > 0;
     counts.code = list_loaded_code();
     counts.memory.output_peak_bytes = recording.output_peak_bytes;
@@ -198,11 +210,16 @@ void serve_case(Channel& channel, Device& device, c10::Device torch_device,
                 const Finished& outcome) {
   CaseServer server(device, torch_device, loop, options, outcome);
   Message request = receive_or_exit(channel);
+  bool has_traced = false;
   for (; !std::holds_alternative<Proceed>(request); request = receive_or_exit(channel)) {
+    const auto* const plan = std::get_if<SamplePlan>(&request);
+    const bool traces = plan != nullptr && plan->kernels;
     Message answer;
     bool threw = false;
     try {
-      answer = std::visit(server, request);
+      answer = std::exchange(has_traced, has_traced || traces) && !traces
+                   ? Failure{"it was asked to measure after a trace, which slows its launches"}
+                   : std::visit(server, request);
     } catch (...) {
       answer = Failure{"the step threw: " + current_exception_text()};
       threw = true;

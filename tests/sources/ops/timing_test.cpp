@@ -13,22 +13,22 @@ constexpr std::int64_t kMs = 1'000'000;
 /// and 30 bytes.
 struct OpsTiming : testing::Test, Passes, Events {
   [[nodiscard]] bool in_place() const override { return true; }
-  void restore() override { gpu.launch(gpu.main_stream, kMs); }
+  void restore() override { gpu.launch(kMs); }
   void forward() override {
     cold_calls += gpu.cache_is_cold ? 1 : 0;
     profiled_calls += gpu.ranges == std::vector<std::string>{kMeasureRange, "id|forward"} ? 1 : 0;
-    gpu.launch(gpu.main_stream, 2 * kMs);
+    gpu.launch(2 * kMs);
     gpu.allocate(100);
   }
   bool begin_backward() override { return differentiable; }
   void backward() override {
-    gpu.launch(gpu.main_stream, 4 * kMs);
+    gpu.launch(4 * kMs);
     gpu.allocate(30);
   }
   void release() override { gpu.release(gpu.state.live_bytes); }
 
   std::size_t record() override {
-    marks.push_back(std::max(clock.now, gpu.main_stream));
+    marks.push_back(std::max(clock.now, gpu.busy_until));
     return marks.size() - 1;
   }
   double between_ms(std::size_t from, std::size_t to) override {

@@ -226,12 +226,12 @@ TEST(ReplayRun, GroupsTimesByOperatorAndShapesAndRunsEachPassOnce) {
 
 TEST(ReplayRun, OnAGpuTheTimeIsTheKernelsAndAPassWithAFailureIsDropped) {
   struct Launcher : StepReplayer {
-    void prepare(std::size_t /*step*/) override { gpu.launch(gpu.main_stream, 7'000'000); }
+    void prepare(std::size_t /*step*/) override { gpu.launch(7'000'000); }
     void call(std::size_t step) override {
       if (step == 1 && passes == 2) {
         throw Error("in the second pass");
       }
-      gpu.launch(gpu.main_stream, passes <= 2 ? 9'000'000 : 1'000'000);
+      gpu.launch(passes <= 2 ? 9'000'000 : 1'000'000);
     }
     [[nodiscard]] Sizes misfits(std::size_t /*step*/) const override { return {}; }
     void finish(std::size_t /*step*/) override {}
