@@ -43,6 +43,19 @@ job_count() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((by_memory < 1 ? 1 : by_memory < cores ? by_memory : cores))}"
 }
 
+# read_test_arguments ARGUMENT...: sorts them into cmake_options and ctest_options.
+read_test_arguments() {
+  local argument
+  cmake_options=() ctest_options=()
+  for argument; do
+    case $argument in
+      -h | --help) usage && exit ;;
+      -D?*) cmake_options+=("$argument") ;;
+      *) ctest_options+=("$argument") ;;
+    esac
+  done
+}
+
 # run_ctest LABEL [CTEST_ARGUMENT...]: what the test presets do, in any build folder.
 run_ctest() {
   ctest --test-dir "$build_dir" --label-regex "^$1\$" --no-tests=error --output-on-failure "${@:2}"

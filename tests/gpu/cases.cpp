@@ -6,6 +6,7 @@
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <perfgate/core.h>
+#include <sched.h>
 
 #include <chrono>
 #include <fstream>
@@ -47,6 +48,55 @@ TEST(Kernel, BehindTheHost) {
     }
   };
   EXPECT_NO_REGRESSION(step, {.threshold_percent = 100, .budget_seconds = 0.001});
+}
+
+/// A kernel that LibTorch does not know, for a tenth more work in a build that is "slower". The
+/// others make the step a long row of launches, or else it is that kernel alone.
+void measure_own_kernel(int others) {
+  const std::int64_t iterations = changed("slower") ? 110 : 100;
+  const at::Tensor sink = at::ones({1}, device());
+  EXPECT_NO_REGRESSION([&] {
+    const c10::cuda::CUDAStream stream = c10::cuda::getCurrentCUDAStream();
+    C10_CUDA_CHECK(launch_arithmetic_probe(iterations, 1, sink.data_ptr<float>(), stream));
+    for (int launch = 0; launch < others; ++launch) {
+      C10_CUDA_CHECK(spin_on_gpu(10, stream));
+    }
+  });
+}
+
+TEST(OwnKernel, Alone) { measure_own_kernel(0); }
+
+TEST(OwnKernel, AmongLaunches) { measure_own_kernel(200); }
+
+/// Its operators are LibTorch's, so they are replayed. "slower" gives the large one enough
+/// more for the kernels to take a tenth longer.
+TEST(StockKernel, AmongLaunches) {
+  const at::Tensor all = at::ones({120'000'000}, device());
+  const at::Tensor part = all.narrow(0, 0, changed("slower") ? 118'000'000 : 100'000'000);
+  const at::Tensor one = at::ones({1}, device());
+  EXPECT_NO_REGRESSION([&] {
+    part.neg_();
+    for (int launch = 0; launch < 100; ++launch) {
+      one.sigmoid_();
+    }
+  });
+}
+
+/// With "behind", the calling thread gives way whenever autograd's can run, so that every backward
+/// pass is over before its caller has begun to wait.
+TEST(Tensors, Backward) {
+  const at::Tensor weight = at::ones({64}, device()).requires_grad_();
+  cpu_set_t one_core{};
+  CPU_SET(sched_getcpu(), &one_core);
+  const sched_param no_priority{};
+  if (changed("behind")) {
+    sched_setaffinity(0, sizeof(one_core), &one_core);
+  }
+  weight.sum().backward();  // Starts that thread, with this one's core and policy.
+  if (changed("behind")) {
+    sched_setscheduler(0, SCHED_IDLE, &no_priority);
+  }
+  EXPECT_NO_REGRESSION([&] { weight.mul(2).sum().backward(); }, untimed());
 }
 
 /// Each process that runs its body notes whether it is a worker.

@@ -10,8 +10,10 @@
 #include "libtorch/cuda/kernels.h"
 #include "libtorch/recorder.h"
 #include "libtorch/replayer.h"
+#include "libtorch/runtime.h"
 #include "libtorch/values.h"
 #include "measure/call_pass.h"
+#include "measure/own_code.h"
 #include "measure/probes.h"
 #include "model/work.h"
 #include "needs_gpu.h"
@@ -139,6 +141,20 @@ TEST_F(GpuTime, AnL2FlushIsNeitherTimedNorCounted) {
 
   const auto device = make_cuda_device(0);
   EXPECT_EQ(count_memory(*device, [&] { device->flush_cache(); }).first_call_bytes, 0);
+}
+
+using GpuCompiler = NeedsGpu;
+
+// Another copy, from a toolkit on the library path, would hide the fault on this machine alone.
+TEST_F(GpuCompiler, NvrtcFindsTheBuiltinsThatCameWithIt) {
+  setenv("USE_PYTORCH_KERNEL_CACHE", "0", /*overwrite=*/1);
+  EXPECT_EQ(at::ones({4}, select_device("cuda")).erfinv().numel(), 4);
+  std::map<std::string, std::filesystem::path> folders;
+  for (const std::filesystem::path library : list_loaded_code().libraries) {
+    const std::string name = library.filename();
+    folders.emplace(name.substr(0, name.find('.')), canonical(library.parent_path()));
+  }
+  EXPECT_EQ(folders.at("libnvrtc-builtins"), folders.at("libnvrtc"));
 }
 
 using GpuMemory = NeedsGpu;

@@ -54,7 +54,8 @@ TEST_F(GpuGate, TheGpuIsTheDefaultAndAnExtraTensorOnItFails) {
 }
 
 TEST_F(GpuGate, ASlowerKernelFailsOnAnyStream) {
-  ASSERT_TRUE(box.perfgate("record", "Kernel.*").exited(0));
+  box.variables["PERFGATE_WITHOUT"] = "stacks";  // A borrowed card's minutes are few.
+  ASSERT_TRUE(box.perfgate("record", "Kernel.*", {"--missing"}).exited(0));
   EXPECT_TRUE(box.perfgate("check", "Kernel.OnTheCurrentStream", {"--strict"}).exited(0));
 
   box.variables["E2E_CHANGES"] = "slower";

@@ -19,4 +19,18 @@ class NeedsGpu : public testing::Test {
   }
 };
 
+/// For what only the mock can do: misbehave on request, and take times that are known exactly.
+class NeedsMockGpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    Environment environment;
+    if (cuda_device_count() > 0) {
+      make_cuda_device(0)->describe(environment);
+    }
+    if (environment.gpu != kMockGpu) {
+      GTEST_SKIP() << "it needs the mock GPU: run ci/test-mock-gpu";
+    }
+  }
+};
+
 }  // namespace perfgate::e2e

@@ -1,0 +1,79 @@
+// The gate's verdicts on a card that behaves.
+
+#include <unistd.h>
+
+#include "on_mock.h"
+
+namespace perfgate::e2e {
+namespace {
+
+using MockVerdict = OnMock;
+
+TEST_F(MockVerdict, AnOwnKernelTenPercentSlowerFailsByPairsBehindItsLaunches) {
+  ASSERT_TRUE(record(kLaunches).exited(0));
+  const Outcome slower = check_slower(kLaunches);
+  expect_slower(slower, kLaunches, kOwnKernel);
+  EXPECT_TRUE(slower.says("pairs with the reference build"));
+  EXPECT_NEAR(slower.metric(kLaunches, metric::kTime).ratio.value(), 1, 0.005);
+  EXPECT_NEAR(slower.metric(kLaunches, metric::kHostTime).ratio.value(), 1, 0.005);
+}
+
+TEST_F(MockVerdict, AStockKernelTenPercentSlowerFailsAgainstItsReplayUnderCtest) {
+  ASSERT_TRUE(record(kStock).exited(0));
+  EXPECT_TRUE(box.ctest(kStock).ctest_shows(kStock, "Passed"));
+  box.variables["E2E_CHANGES"] = "slower";
+  const Outcome slower = box.ctest(kStock);
+  EXPECT_TRUE(slower.ctest_shows(kStock, "Failed"));
+  EXPECT_TRUE(slower.says("control: replay 100%"));
+  expect_slower(slower, kStock, "neg_kernel");
+  EXPECT_EQ(slower.metric(kStock, metric::kTime).verdict, Verdict::kPass);
+}
+
+TEST_F(MockVerdict, TwoBuildsAreComparedByTheirKernels) {
+  expect_slower(box.cli({"compare", FIXTURE_BINARY, slower_build(), "--filter", kLaunches}),
+                kLaunches, kOwnKernel);
+}
+
+TEST_F(MockVerdict, CalibrationCatchesItsSlowerKernelAndNothingElse) {
+  ASSERT_TRUE(record(kStock).exited(0));
+  const Calibration tally =
+      box.perfgate("calibrate", kStock, {"--runs", "1"}).at(kStock).calibration.value();
+  EXPECT_EQ(tally.caught, 1);
+  EXPECT_EQ(tally.false_alarms + tally.inconclusive, 0);
+}
+
+TEST_F(MockVerdict, TheHeapOfABackwardPassIsTheSameWhicheverThreadIsAhead) {
+  const std::string name = "Tensors.Backward";
+  box.variables.erase("PERFGATE_STRICT");
+  const Outcome usual = box.perfgate("check", name);
+  box.variables["E2E_CHANGES"] = "behind";
+  const Outcome behind = box.perfgate("check", name);
+  EXPECT_TRUE(behind.gave(name, Verdict::kNoBaseline));
+  EXPECT_NEAR(behind.metric(name, metric::kHeapMemory).current,
+              usual.metric(name, metric::kHeapMemory).current, 1024);
+  EXPECT_NEAR(behind.metric(name, "total_heap_memory").current,
+              usual.metric(name, "total_heap_memory").current, 16384);
+}
+
+TEST_F(MockVerdict, ARecordingThatOverlapsItsStartsWaitsForTheCardOnlyToMeasure) {
+  Descriptor card = lock_path(box.folder() / ("perfgate-" + make_cuda_device(0)->id() + ".lock"));
+  Child recording = box.start({CLI_PROGRAM, "record", FIXTURE_BINARY, "--filter", "Tensors.InOrder",
+                               "--missing", "--overlap-starts"});
+  const std::filesystem::path set_ups = box.folder() / "order";
+  for (int tick = 0; tick < 1200 && !exists(set_ups); ++tick) {
+    usleep(100'000);
+  }
+  sleep(2);  // Time enough for a second process, if the first did not wait.
+  EXPECT_EQ(read_file(set_ups, 100), "w");
+  card = Descriptor();
+  EXPECT_EQ(recording.wait(), 0);
+  EXPECT_EQ(read_file(set_ups, 100), "www");
+}
+
+TEST_F(MockVerdict, ItsBaselinesAreNeverWrittenWhereTheyWouldBeCommitted) {
+  ASSERT_TRUE(record(kAlone).exited(0));
+  EXPECT_EQ(box.baseline(kAlone).parent_path().parent_path(), box.baselines() / "local");
+}
+
+}  // namespace
+}  // namespace perfgate::e2e
