@@ -58,7 +58,7 @@ def main(folder: str, device: str) -> bool:
     torch.set_num_threads(1)
     clock = "kernel_time" if device == "cuda" else "time"
     ratios = {}
-    for path in sorted(Path(folder).glob(f"{device}-*/*.json")):
+    for path in sorted(Path(folder).rglob(f"{device}-*/*.json")):
         baseline = json.loads(path.read_text(encoding="utf-8"))
         name = baseline["case"]["test"]
         if name in MAKERS and clock in baseline:

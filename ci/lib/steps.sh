@@ -19,6 +19,8 @@ open_log() {
 
 row() { printf '%-6s %-46s %-9s %7s  %.150s\n' "$@"; }
 
+say_in_table() { printf '%s\n' "$1" >>table.txt && publish; }
+
 # publish [ROW]: ROW ends the table, but not for good.
 publish() {
   tar -czf "$stem.partial" . && mv "$stem.partial" "$stem.tar.gz"
@@ -29,6 +31,9 @@ publish() {
 begin_stage() { stage=$1 deadline=$((SECONDS + $2 - seconds_to_wind_up)); }
 
 seconds_left() { echo $((deadline - SECONDS)); }
+
+# at_most SECONDS: that many, or what is left.
+at_most() { echo $(($1 < deadline - SECONDS ? $1 : deadline - SECONDS)); }
 
 # Sets `log` to a file that no earlier step has used.
 choose_log() {
