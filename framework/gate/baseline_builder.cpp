@@ -82,13 +82,8 @@ void BaselineBuilder::add_process() {
   const double earlier_setup = runner_.has_live_worker() ? runner_.setup_seconds() : 0;
   try {
     measure();
-  } catch (const Error& error) {
-    if (!replay_under_way_) {
-      throw;
-    }
-    // If the fault was the case's own, it comes back without the replay.
+  } catch (const ReplayFailure& error) {
     replay_error_ = error.what();
-    replay_under_way_ = false;
     replay_.reset();
     iterations_.clear();
     evidence_ = {};
@@ -108,7 +103,6 @@ void BaselineBuilder::measure() {
         has_replayable_work(seen.counts.trace)) {
       replay_ = {seen.counts.trace, seen.counts.settings};
     }
-    replay_under_way_ = replay_.has_value();
     if (replay_) {
       worker->rehearse(*replay_);
     }
@@ -116,7 +110,6 @@ void BaselineBuilder::measure() {
     const double share = std::clamp(budget_seconds({}, runner_.info()) / kAmpleBudgetSeconds,
                                     kLeastSampleShare, 1.0);
     seen.timings = time_prepared(*worker, iterations_, {}, share);
-    replay_under_way_ = false;
     if (profiles_.size() < kProfiles) {
       evidence_.profile = profiles_.emplace_back(worker->profile());
     }

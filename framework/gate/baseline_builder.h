@@ -53,7 +53,6 @@ class BaselineBuilder {
   Iterations iterations_;
   std::vector<Profile> profiles_;
   std::string replay_error_;
-  bool replay_under_way_ = false;
   mutable std::optional<Baseline> fitted_;
 };
 

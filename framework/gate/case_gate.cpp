@@ -94,17 +94,17 @@ class CaseGate {
     return judge_sequentially(*settings_, runner_->info(), stored_, policy, result, add_process);
   }
 
-  /// An error that is the case's own comes back when it runs alone.
+  /// Only a reference's failure is passed over. One of the case's own might not come back.
   std::optional<Evidence> by_any_build(const std::vector<BuildSource>& sources,
                                        const Policy& policy, CaseResult& result) {
     std::vector<std::string> failures;
     for (const BuildSource& source : sources) {
       std::string name;
       try {
-        partner_ = source(*runner_, *stored_.time);
+        partner_ = on_behalf_of_reference(true, [&] { return source(*runner_, *stored_.time); });
         name = partner_.name + ": ";
         return by_pairs(partner_, policy, result);
-      } catch (const std::exception& error) {
+      } catch (const ReferenceFailure& error) {
         failures.push_back(name + error.what());
       }
     }
@@ -123,9 +123,10 @@ class CaseGate {
       if (!policy.leaks(seen.counts.memory)) {
         // After the same calls, their heaps and caches are in the same state.
         const Counts counts = count(*other, evidence, seen.counts.memory.calls.value_or(0));
-        build.verify(other->hello(), counts.code, seen.counts.code);
+        on_behalf_of_reference(
+            true, [&] { build.verify(other->hello(), counts.code, seen.counts.code); });
         if (policy.leaks(counts.memory)) {
-          throw Error("it leaks");
+          throw ReferenceFailure("it leaks");
         }
         Side base{other.get(), &counts};
         Side candidate{worker.get(), &seen.counts};
@@ -169,7 +170,7 @@ class CaseGate {
     if (stored && stored->time.replay && stored_.allow_replay && replay_error_.empty()) {
       try {
         worker->rehearse({stored->trace, stored->settings});
-      } catch (const Error& error) {
+      } catch (const ReplayFailure& error) {
         replay_error_ = fmt::format("the trace in {} did not replay, so the probes stood in: {}",
                                     stored->path.string(), error.what());
         worker.reset();  // Whatever the trace did to it, it is not to be trusted.

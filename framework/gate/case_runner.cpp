@@ -127,7 +127,7 @@ CaseRunner CaseRunner::in_build(const std::filesystem::path& binary,
                                 const std::string& library_path) const {
   const auto shared = std::make_shared<Shared>();
   shared->launcher = shared_->launcher;
-  shared->test = {binary, test().name, library_path};
+  shared->test = {binary, test().name, library_path, /*is_reference=*/true};
   shared->broken = shared_->broken;
   CaseRunner other(shared, info_, nullptr);
   other.setup_seconds_ = setup_seconds_;
@@ -140,7 +140,7 @@ Pair CaseRunner::start_beside(CaseRunner& base, std::size_t number) {
   const double patience = std::round(kPatienceSeconds + kPatienceSetups * base.setup_seconds());
   const bool is_live = has_live_worker();
   // They load their libraries at the same time.
-  Pair pair{launcher.spawn(base.test(), patience),
+  Pair pair{on_behalf_of_reference(true, [&] { return launcher.spawn(base.test(), patience); }),
             is_live ? std::move(first_) : launcher.spawn(test())};
   pair.base->set_layout(pair.candidate->layout());
   // Whichever is set up first may be given better memory, so they take turns at that.
@@ -159,7 +159,7 @@ Pair CaseRunner::start_beside(CaseRunner& base, std::size_t number) {
     if (!base.shared_->has_begun) {
       throw;
     }
-    throw Error(fmt::format(
+    throw ReferenceFailure(fmt::format(
         "two processes of this test are live at once, one of each build, and the second did not "
         "reach the case as it does alone. Do both need one lock, port or file? {}",
         error.what()));
@@ -172,20 +172,23 @@ std::unique_ptr<Worker> CaseRunner::reach_case() {
 }
 
 std::unique_ptr<Worker> CaseRunner::reach_case(std::unique_ptr<Worker> spawned) {
-  auto worker = shared_->start(std::move(spawned));
-  if (!shared_->seek(*worker, [&](const CaseId& id) { return id == info_.id; })) {
-    throw Error(
-        "a fresh process did not reach this case; its label and parameters must be the same "
-        "in every run");
-  }
-  setup_seconds_ = steady_seconds() - shared_->started_at;
-  return worker;
+  return on_behalf_of_reference(test().is_reference, [&] {
+    auto worker = shared_->start(std::move(spawned));
+    if (!shared_->seek(*worker, [&](const CaseId& id) { return id == info_.id; })) {
+      throw Error(
+          "a fresh process did not reach this case; its label and parameters must be the same "
+          "in every run");
+    }
+    setup_seconds_ = steady_seconds() - shared_->started_at;
+    return worker;
+  });
 }
 
 void CaseRunner::finish(Worker& worker, bool run_step) {
   // With several cases, the rest of the test is the later ones' to answer for.
   const auto is_later_case = [](const CaseId& /*id*/) { return true; };
-  shared_->seek(worker, is_later_case, run_step);
+  on_behalf_of_reference(test().is_reference,
+                         [&] { shared_->seek(worker, is_later_case, run_step); });
 }
 
 void CaseRunner::pass_by() { finish(*reach_case(), /*run_step=*/true); }

@@ -30,7 +30,7 @@ class CaseRunner {
 
   /// A worker that stands at the case. The first call also writes its trace, if that is wanted.
   std::unique_ptr<Worker> start();
-  /// The same case in another build.
+  /// The same case in a reference build, whose every error is a ReferenceFailure.
   [[nodiscard]] CaseRunner in_build(const std::filesystem::path& binary,
                                     const std::string& library_path = "") const;
   /// A worker of `base` and one of this, both at the case and with their heaps laid out alike.

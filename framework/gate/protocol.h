@@ -127,10 +127,12 @@ struct Failure {
   static constexpr const char* kName = "failure";
   std::string message;
   bool skipped = false;  ///< The step skipped its test, and this is the reason.
+  bool of_replay = false;
 
   static void fields(auto& self, auto& field) {
     field("message", self.message);
     field("skipped", self.skipped);
+    field("of_replay", self.of_replay);
   }
 };
 

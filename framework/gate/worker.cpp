@@ -39,7 +39,7 @@ std::vector<std::string> worker_variables(const Settings& settings) {
 }
 
 Program worker_program(const TestRef& test, const Settings& settings) {
-  const auto& [binary, filter, library_path] = test;
+  const auto& [binary, filter, library_path, is_reference] = test;
   if (std::error_code ignored; access(binary.c_str(), X_OK) != 0) {
     throw_errno(binary.string() + ": cannot run");
   } else if (!std::filesystem::is_regular_file(binary, ignored)) {
@@ -145,8 +145,12 @@ Timings Worker::sample(const SamplePlan& plan) {
 
 void Worker::rehearse(const Rehearse& request) {
   const double limit = std::round(kRehearsalSeconds + kRehearsalCountings * counting_seconds_);
-  send_message(process_.channel(), request);
-  expect<Rehearse>(receive(std::min(limit, timeout_seconds_), "the limit for a replay"));
+  try {
+    send_message(process_.channel(), request);
+    expect<Rehearse>(receive(std::min(limit, timeout_seconds_), "the limit for a replay"));
+  } catch (const Error& error) {
+    throw ReplayFailure(error.what());
+  }
 }
 
 Hello Launcher::list(const std::filesystem::path& binary) const {

@@ -19,10 +19,34 @@ struct StepSkipped : Error {
   using Error::Error;
 };
 
+/// A reference build cannot be used. It says nothing of the case, which can do without one.
+struct ReferenceFailure : Error {
+  using Error::Error;
+};
+
+/// A stored trace cannot be replayed, which says nothing of the case either.
+struct ReplayFailure : Error {
+  using Error::Error;
+};
+
+/// Whatever `action` throws becomes a ReferenceFailure, if `is_reference`.
+decltype(auto) on_behalf_of_reference(bool is_reference, const auto& action) {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    if (is_reference) {
+      throw ReferenceFailure(error.what());
+    }
+    throw;
+  }
+}
+
 struct TestRef {
   std::filesystem::path binary;
   std::string name;
   std::string library_path{};  ///< Takes the place of LD_LIBRARY_PATH, unless it is empty.
+  bool is_reference = false;
+
 };
 
 /// A test binary that runs one test, and measures its cases on request. Any call may throw an
@@ -57,7 +81,7 @@ class Worker {
   Hello list_tests() { return ask<Hello>(ListTests{}); }
 
   Counts count(CallPlan plan);
-  /// After count(). Throws an Error if the trace fails, crashes or takes far longer than the case.
+  /// After count(). Throws a ReplayFailure if the trace fails, crashes or takes far longer than the case.
   void rehearse(const Rehearse& request);
   Iterations prepare(const Prepare& request) { return ask<Prepare>(request).iterations; }
   Timings sample(const SamplePlan& plan);
@@ -77,6 +101,9 @@ class Worker {
       if (failure->skipped) {
         throw StepSkipped(failure->message);
       }
+      if (failure->of_replay) {
+        throw ReplayFailure(failure->message);
+      }
       throw Error(failure->message);
     }
     if (!std::holds_alternative<Answer>(message)) {
@@ -87,8 +114,10 @@ class Worker {
 
   template <class Answer>
   Answer ask(const Message& request) {
-    send_message(process_.channel(), request);
-    return expect<Answer>(receive(timeout_seconds_));
+    return on_behalf_of_reference(test_.is_reference, [&] {
+      send_message(process_.channel(), request);
+      return expect<Answer>(receive(timeout_seconds_));
+    });
   }
 
   void take_turn();

@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 #include <dlfcn.h>
 #include <perfgate/core.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -18,6 +19,21 @@ const Options kOwnCode{.threshold_percent = 30, .budget_seconds = 0.001};
 TEST(Library, Linked) {
   const int times = changed("shared") ? 10 : 1;
   EXPECT_NO_REGRESSION([&] { return e2e_divide(times); }, kOwnCode);
+}
+
+/// Fails in only one process: the second in which the library is the slow one, or the usual one.
+TEST(Library, Unreliable) {
+  const auto count = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "e2e_work"));
+  const bool is_chosen = changed(count() > 1 ? "candidate" : "reference");
+  const bool is_second = is_chosen && mkdir("first", 0700) != 0 && mkdir("second", 0700) == 0;
+  ASSERT_FALSE(is_second && changed("asserts"));
+  const auto step = [&] {
+    if (is_second) {
+      raise(SIGKILL);
+    }
+    return e2e_divide(1);
+  };
+  EXPECT_NO_REGRESSION(step, kOwnCode);
 }
 
 TEST(Library, Opened) {

@@ -77,6 +77,23 @@ TEST_F(E2eReference, AStepThatCannotBeSampledIsStillRecordedAndJudged) {
   EXPECT_TRUE(outcome.says("no function is named"));
 }
 
+TEST_F(E2eReference, AFaultInOneProcessIsAnErrorUnlessItIsTheReferences) {
+  const std::string name = "Library.Unreliable";
+  record(name.c_str());
+  build(SLOW_LIBRARY);
+  const auto check = [&](const char* changes) {
+    fs::remove(box.folder() / "first");
+    fs::remove(box.folder() / "second");
+    box.variables["E2E_CHANGES"] = changes;
+    return box.perfgate("check", name, {"--without", "stacks"});
+  };
+  EXPECT_TRUE(check("candidate").gave(name, Verdict::kError, "signal 9"));
+  EXPECT_TRUE(check("candidate asserts").gave(name, Verdict::kError, "the test failed"));
+  const Outcome alone = check("reference");
+  EXPECT_TRUE(alone.gave(name, Verdict::kRegressed));
+  EXPECT_TRUE(alone.says(kNoBuild));
+}
+
 TEST_F(E2eReference, WhatBothBuildsReadIsCaughtByTheStoredTime) {
   record(kLinked);
   rebuild_unchanged();

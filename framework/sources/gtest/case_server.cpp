@@ -49,6 +49,10 @@ void require_going_on(const Finished& outcome) {
   }
 }
 
+struct ReplayThrew : Error {
+  using Error::Error;
+};
+
 /// Answers the orchestrator's requests about one case.
 class CaseServer {
  public:
@@ -130,6 +134,13 @@ class CaseServer {
     }
     if (replay_ && !request.steps_only) {
       Subject& replay = subjects[series::kReplay] = *replay_;
+      replay.loop = [loop = replay_->loop](std::int64_t iterations) {
+        try {
+          loop(iterations);
+        } catch (const std::exception&) {
+          throw ReplayThrew("the replay threw: " + current_exception_text());
+        }
+      };
       if (before_each_) {  // It is timed call by call too, so that the clock costs both alike.
         std::swap(replay.before_each, replay.reset);
       }
@@ -220,6 +231,8 @@ void serve_case(Channel& channel, Device& device, c10::Device torch_device,
       answer = std::exchange(has_traced, has_traced || traces) && !traces
                    ? Failure{"it was asked to measure after a trace, which slows its launches"}
                    : std::visit(server, request);
+    } catch (const ReplayThrew& error) {
+      answer = Failure{.message = error.what(), .of_replay = true};
     } catch (...) {
       answer = Failure{"the step threw: " + current_exception_text()};
       threw = true;
