@@ -51,7 +51,7 @@ void suggest_record(const Settings& settings, const TestRef& test, CaseResult& r
   if (over_own_limit(result)) {
     result.notes.emplace_back(
         "recording cannot accept this: the limit is Options::leak_limit_bytes or max_overhead");
-  } else if (result.verdict == Verdict::kRegressed) {
+  } else if (result.verdict == Verdict::kRegressed || result.change == Change::kRefused) {
     result.record = record + " --reason 'why this is acceptable'";
   } else if (result.verdict == Verdict::kNoBaseline || result.verdict == Verdict::kImproved) {
     result.record = record;

@@ -24,11 +24,18 @@ constexpr double kRoundSeconds = 10;
 
 /// Stores a case's new limits or binary beside its old measurements. Measuring again would let a
 /// loosened threshold take in a regression with no reason. False if there is nothing new.
-bool refresh(const Store& store, const StoredBaseline& stored, const CaseRunner& runner) {
-  Baseline baseline = static_cast<const Baseline&>(stored);
+bool refresh(const Store& store, const StoredBaseline& stored, const CaseRunner& runner,
+             const Counts& now, CaseResult& result) {
+  const std::optional<Baseline> cleaned = without_data(stored, now, result);
+  if (cleaned) {
+    result.notes.emplace_back(
+        "the step's data was taken out of its baseline, which keeps its old times, since today's "
+        "were not shown to be no worse. The probes are its control until it is next updated");
+  }
+  Baseline baseline = cleaned.value_or(stored);
   baseline.limits = runner.info().limits;
   baseline.binary = runner.test().binary.filename();
-  if (baseline.limits == stored.limits && baseline.binary == stored.binary) {
+  if (!cleaned && baseline.limits == stored.limits && baseline.binary == stored.binary) {
     return false;
   }
   (void)store.save(baseline, stored.local);
@@ -202,7 +209,8 @@ class Recorder {
         const bool refused = result.verdict == Verdict::kRegressed;
         const bool writable = !refused && stored.local == is_local(store);
         result.change = refused ? Change::kRefused : Change::kUnchanged;
-        if (writable && refresh(store, stored, runner)) {
+        if (writable &&
+            refresh(store, stored, runner, gated.evidence.processes.front().counts, result)) {
           result.change = Change::kUpdated;
         }
         if (result.verdict == Verdict::kPass) {
@@ -275,8 +283,10 @@ class Recorder {
       }
     }
     const bool worse = result.verdict == Verdict::kRegressed;
-    if (over_own_limit(result) || (worse && options_.reason.empty())) {
+    const bool unproven = !replaces && is_undecided(result);  // Against its predecessor.
+    if (over_own_limit(result) || ((worse || unproven) && options_.reason.empty())) {
       result.change = Change::kRefused;
+      result.strict = result.strict || unproven;
       suggest_record(launcher_->settings(), pending.builder.runner().test(), result);
       return;
     }

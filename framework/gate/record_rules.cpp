@@ -59,6 +59,22 @@ std::map<std::string, double> grown_time(const BaselinePtr& replaced, const Case
   return growth;
 }
 
+bool is_undecided(const CaseResult& result) { return any_metric(result, Verdict::kInconclusive); }
+
+std::optional<Baseline> without_data(Baseline stored, const Counts& now, const CaseResult& result) {
+  const bool does_more = std::ranges::any_of(result.metrics, [](const Metric& metric) {
+    return metric.gating() == Gating::kWork && metric.verdict == Verdict::kRegressed;
+  });
+  if (stored.trace.scrubbed || !now.trace.scrubbed || does_more) {
+    return std::nullopt;
+  }
+  stored.trace = now.trace;
+  stored.trace_hash = hash_trace(now.trace);
+  stored.work = count_work(now.trace);
+  stored.drop_replay();
+  return stored;
+}
+
 bool needs_update(const CaseResult& result, const Baseline& stored, const Gated& gated,
                   const CaseRunner& runner, bool has_reason) {
   if (over_own_limit(result)) {
@@ -71,7 +87,8 @@ bool needs_update(const CaseResult& result, const Baseline& stored, const Gated&
     return true;
   }
   const Counts& now = gated.evidence.processes.front().counts;
-  if (now.trace.scrubbed && !stored.trace.scrubbed && result.verdict != Verdict::kRegressed) {
+  if (now.trace.scrubbed && !stored.trace.scrubbed &&
+      overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
     return true;  // It may hold the step's data, and its times are of a replay with that data.
   }
   const bool outdated = std::ranges::any_of(result.metrics, [](const Metric& metric) {

@@ -91,6 +91,15 @@ const TimeBaseline* Baseline::find_clock(std::string_view name) const {
   return other ? &*other : nullptr;
 }
 
+void Baseline::drop_replay() {
+  time.replay.reset();
+  for (std::optional<TimeBaseline>* const other : {&host_time, &kernel_time}) {
+    if (*other) {
+      (*other)->replay.reset();
+    }
+  }
+}
+
 void Baseline::validate() const {
   if (!build.empty() && !is_stable_hash(build)) {  // It becomes the name of a folder.
     throw Error("\"build\" must be sixteen hexadecimal digits");

@@ -98,6 +98,8 @@ struct Baseline : Counts {
 
   /// The stored time by one of clocks(), or null.
   [[nodiscard]] const TimeBaseline* find_clock(std::string_view name) const;
+  /// Leaves the probes as every clock's control.
+  void drop_replay();
 
   void validate() const;
   static void fields(auto& self, auto& field) {

@@ -73,6 +73,51 @@ TEST_F(E2eRecord, AnOlderFileThatMayHoldDataIsRewrittenThoughNothingChanged) {
   EXPECT_EQ(box.perfgate("record", "Step.Memory").at("Step.Memory").change, Change::kUnchanged);
 }
 
+/// On a program whose times are what a test says. Its baseline is too imprecise to decide +8%.
+class E2eUndecided : public testing::Test {
+ protected:
+  E2eUndecided() {
+    EXPECT_TRUE(box.perfgate("record", "*").exited(0));
+    path = box.baseline("Suite.Case0");
+    older = read_baseline(path);
+    older.time.probes.ratios = older.time.replay.value().ratios = {0.9, 1, 1.1};
+    box.variables["STAND_IN_TIME"] = "1.08";
+    fs::remove_all(box.folder() / "cache");
+    older.build.clear();
+  }
+
+  Sandbox box{STAND_IN, FIXTURE_LIST};
+  fs::path path;
+  Baseline older;
+};
+
+TEST_F(E2eUndecided, AnOlderFileLosesItsDataAndKeepsItsTimes) {
+  older.trace.scrubbed = false;
+  older.trace.inputs.at(0).high = 31337;
+  older.trace_hash = hash_trace(older.trace);
+  write_baseline(path, older);
+  fs::copy(box.baselines(), box.folder() / "before", fs::copy_options::recursive);
+
+  EXPECT_TRUE(box.perfgate("record", "*").says("inconclusive"));
+  EXPECT_EQ(read_file(path, 1 << 20).find("31337"), std::string::npos);
+  const Baseline now = read_baseline(path);
+  EXPECT_EQ(now.time.step_ns(), older.time.step_ns());
+  EXPECT_EQ(now.recorded, older.recorded);
+  EXPECT_TRUE(box.perfgate("check", "*", {"--strict"}).exited(kExitUndecided));
+  EXPECT_TRUE(box.cli({"review", "before", box.baselines()}).exited(0));
+}
+
+TEST_F(E2eUndecided, ANewLibTorchThatMayBeSlowerNeedsAReason) {
+  write_baseline(path, older);
+  box.variables["STAND_IN_TORCH"] = "9.0.0";
+  const Outcome refused = box.perfgate("record", "*");
+  EXPECT_TRUE(refused.exited(kExitUndecided));
+  EXPECT_TRUE(refused.says("--reason"));
+  EXPECT_EQ(box.stored().size(), 1);
+  EXPECT_TRUE(box.perfgate("record", "*", {"--reason", "the upgrade"}).exited(0));
+  EXPECT_EQ(box.stored().size(), 2);
+}
+
 TEST_F(E2eRecord, ASettingThatCannotBePutBackIsNamedAndTheReplayIsNoControl) {
   ASSERT_TRUE(box.perfgate("record", "Control.Optional").exited(0));
   box.variables["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "7";

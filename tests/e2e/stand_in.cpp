@@ -29,6 +29,7 @@ class StandIn {
     hello_.selected = filter == "*" ? all_tests() : std::vector{filter};
     sample_.memory.peak_bytes =
         std::stoll(setting("PEAK", fmt::to_string(sample_.memory.peak_bytes)));
+    sample_.trace.scrubbed = true;
     sample_.trace.steps.resize(std::stoul(setting("STEPS", "10")),
                                Step(sample_.trace.steps.front()));
   }
@@ -55,7 +56,9 @@ class StandIn {
   }
   Message operator()(const Rehearse& /*request*/) { return Rehearse{}; }
   Message operator()(const Prepare& /*request*/) { return Prepare{sample_.iterations}; }
-  Message operator()(const SamplePlan& /*plan*/) { return Timings{steady_rounds(), {}}; }
+  Message operator()(const SamplePlan& /*plan*/) {
+    return Timings{steady_rounds(std::stod(setting("TIME", "1"))), {}};
+  }
   Message operator()(const TakeProfile& /*request*/) { return sample_.profile; }
   Message operator()(const SampleStacks& /*request*/) { return Stacks{}; }
   Message operator()(const auto& /*other*/) { return Failure{"the stand-in cannot do that"}; }

@@ -88,6 +88,23 @@ std::string place(const Baseline& baseline, const std::string& key) {
   return fmt::format("{} on {}", code_span(case_name(baseline.id)), code_span(key));
 }
 
+/// Whether `record` only took the data out of a baseline from 0.1.0, and left its measurements.
+bool has_only_lost_data(Baseline before, const Baseline& now, const Policy& policy) {
+  const Work was = count_work(before.trace);
+  const Work is = count_own_work(now.trace);
+  const bool does_more = std::ranges::any_of(kMetrics, [&](const MetricKind& kind) {
+    return kind.work != nullptr && is.*kind.work > was.*kind.work &&
+           policy.is_change(kind, static_cast<double>(was.*kind.work),
+                            static_cast<double>(is.*kind.work));
+  });
+  before.drop_replay();
+  std::vector<std::string> keys = changed_keys(before, now);
+  for (const char* key : {"trace", "trace_hash", "work", "limits", "binary"}) {
+    std::erase(keys, key);
+  }
+  return !before.trace.scrubbed && now.trace.scrubbed && !does_more && keys.empty();
+}
+
 void add_changed(const Snapshot& base, const Baseline& before, const Baseline& now,
                  const std::string& key, ItemsByKind& items) {
   const std::vector<std::string> keys = changed_keys(before, now);
@@ -97,10 +114,11 @@ void add_changed(const Snapshot& base, const Baseline& before, const Baseline& n
   // `record` changes only these two without measuring anew.
   const bool only_settings = std::ranges::all_of(
       keys, [](const std::string& name) { return name == "limits" || name == "binary"; });
-  const bool by_hand = before.recorded == now.recorded && !only_settings;
+  const Policy policy = policy_of(before.limits, before.advisory, base.project);
+  const bool by_hand =
+      before.recorded == now.recorded && !only_settings && !has_only_lost_data(before, now, policy);
   const bool explained = has_new_reason(base, now);
-  Changes changes =
-      measure_changes(before, now, policy_of(before.limits, before.advisory, base.project));
+  Changes changes = measure_changes(before, now, policy);
   if (before.binary != now.binary) {
     changes.phrases.push_back(
         fmt::format("moved from {} to {}", code_span(before.binary), code_span(now.binary)));
