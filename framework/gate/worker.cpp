@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "gate/builds/checkout.h"
 #include "io/system.h"
 #include "io/text.h"
 
@@ -57,12 +58,14 @@ Program worker_program(const TestRef& test, const Settings& settings) {
   if (!library_path.empty()) {
     variables.push_back("LD_LIBRARY_PATH=" + library_path);
   }
-  return {.command = command,
+  Program program{.command = command,
           .variables = variables,
           // GoogleTest also obeys these three of Bazel's.
           .withheld = {"GTEST_", "PERFGATE_",
                        "TESTBRIDGE_TEST_ONLY=", "XML_OUTPUT_FILE=", "TEST_PREMATURE_EXIT_FILE="},
           .channel_variable = kWorkerVariable};
+  move_into_checkout(program);
+  return program;
 }
 
 }  // namespace

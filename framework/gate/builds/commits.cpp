@@ -1,5 +1,6 @@
 #include "gate/builds/commits.h"
 
+#include "gate/builds/checkout.h"
 #include "io/json_reader.h"
 #include "io/text.h"
 #include "process/janitor.h"
@@ -71,14 +72,19 @@ void export_folder(const std::string& commit, const std::string& path, const fs:
   }
 }
 
-void run_build(const std::string& commands, const std::string& device, const fs::path& folder,
+void run_build(const JobSettings& project, const std::string& device, const fs::path& checkout,
                const std::string& name) {
+  std::vector<std::string> variables;
+  if (!checkout.empty()) {
+    variables = variables_in(checkout, project.all_binaries());
+  }
   // The device is named, since the machine that builds may not have it.
-  Supervisor shell({.command = {"bash", "-e", "-o", "pipefail", "-c", commands},
+  variables.push_back("PERFGATE_DEVICE=" + device);
+  Supervisor shell({.command = {"bash", "-e", "-o", "pipefail", "-c", project.build},
                     .output = Program::Output::kShown,
-                    .variables = {"PERFGATE_DEVICE=" + device},
+                    .variables = variables,
                     .withheld = {"PERFGATE_"},
-                    .folder = folder});
+                    .folder = checkout});
   if (shell.wait() != 0) {
     throw Error(name + " failed; the log says why");
   }
@@ -92,7 +98,7 @@ KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
     launcher.say("Building " + commit);
     const Janitor janitor(R"([ ! -e "$0/.git" ] || git worktree remove --force "$0")", checkout);
     git({"worktree", "add", "--quiet", "--force", "--detach", checkout, commit});
-    run_build(project.build, settings.device == "auto" ? today.environment.device : settings.device,
+    run_build(project, settings.device == "auto" ? today.environment.device : settings.device,
               checkout, "the build of " + commit);
     // From here on, the repository knows nothing of it.
     const fs::path notes = git({"-C", checkout, "rev-parse", "--absolute-git-dir"});
@@ -100,15 +106,19 @@ KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
     if (notes.parent_path().filename() == "worktrees") {
       fs::remove_all(notes);
     }
-    return take_stock(checkout, project);
+    BuildManifest manifest = take_stock(checkout, project);
+    make_runnable(checkout);
+    return manifest;
   };
   // It may have come from another runner, without the LibTorch that it was built against.
   const auto starts = [&](const KeptBuild& kept) {
     const std::vector<std::string> binaries = project.all_binaries();
+    make_runnable(kept.files);
     return binaries.empty() || !launcher.list(kept.files / binaries.front()).tests.empty();
   };
-  // A build holds its own path, and may suit only this kind of machine.
-  const std::vector<std::string> key{commit, project.build, cache.folder(),
+  // A build holds its own path, and may suit only this kind of machine. One from release 0.2.0,
+  // which lacks the first word, may be of the working tree's sources.
+  const std::vector<std::string> key{"in its checkout", commit, project.build, cache.folder(),
                                      environment_key(today.environment), today.code.libtorch};
   return cache.obtain(stable_hash(join(key, "\n")), build, starts);
 }

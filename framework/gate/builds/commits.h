@@ -23,9 +23,10 @@ JobSettings read_job_settings(const std::string& commit = "");
 /// A commit from before there was a ci/perfgate.ini is built as the working tree says.
 JobSettings settings_for(const std::string& commit);
 
-/// `name` stands for it in an error.
-void run_build(const std::string& commands, const std::string& device,
-               const std::filesystem::path& folder, const std::string& name);
+/// In a commit's checkout, or with an empty one, in the working folder. `name` stands for it in an
+/// error.
+void run_build(const JobSettings& project, const std::string& device,
+               const std::filesystem::path& checkout, const std::string& name);
 
 /// A checkout of the commit in the cache, built there by `project`'s commands, and so with whatever
 /// LibTorch that commit asks for. `today` is a binary that it will be compared with.

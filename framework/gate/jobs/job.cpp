@@ -94,7 +94,7 @@ void Job::require_device() {
 
 void Job::build() const {
   if (!options.no_build) {
-    run_build(project.build, options.device, {}, "the build");
+    run_build(project, options.device, {}, "the build");
   }
 }
 
