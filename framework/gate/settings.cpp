@@ -11,6 +11,7 @@
 #include "io/error.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "process/janitor.h"
 
 namespace perfgate {
 namespace {
@@ -185,6 +186,21 @@ Settings settings_from_environment() {
                name, settings);
   }
   return settings;
+}
+
+std::filesystem::path writable_cache_folder(const Settings& settings) {
+  const std::filesystem::path& folder = settings.cache_folder;
+  if (!folder.empty() && folder != default_cache_folder()) {
+    return folder;
+  }
+  if (std::error_code error; !folder.empty()) {
+    create_directories(folder / "builds", error);
+    if (!error && access((folder / "builds").c_str(), W_OK) == 0) {
+      return folder;
+    }
+  }
+  static const ScratchFolder kScratch;
+  return kScratch.path();
 }
 
 Policy make_policy(const Settings& settings, const CaseInfo& info, const Project& project,

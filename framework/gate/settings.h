@@ -67,6 +67,10 @@ void apply_flag(const Flag& flag, const std::string& value, const std::string& s
 /// Throws an Error for a bad value, and for a PERFGATE_* variable that means nothing.
 Settings settings_from_environment();
 
+/// For what cannot do without a cache. If the default one cannot be written, this is a temporary
+/// folder that lasts as long as the process.
+std::filesystem::path writable_cache_folder(const Settings& settings);
+
 /// The command line outranks the case, which outranks the project.
 Policy make_policy(const Settings& settings, const CaseInfo& info, const Project& project,
                    std::int64_t suite_size);

@@ -14,7 +14,7 @@ class Janitor {
  public:
   Janitor(const std::string& commands, const std::string& path)
       : shell_(
-            Spawn{{"sh", "-c", "read -r _; " + commands, path},
+            Spawn{{"sh", "-c", "read -r _ && exit; " + commands, path},
                   {"PATH=" + environment_variable("PATH"), "HOME=" + environment_variable("HOME")},
                   {{pipe_.reader.get(), STDIN_FILENO}}}) {}
   Janitor(const Janitor&) = delete;
@@ -23,6 +23,9 @@ class Janitor {
     pipe_.writer = Descriptor();
     shell_.wait();
   }
+
+  /// The commands will not be run.
+  void dismiss() { static_cast<void>(write(pipe_.writer.get(), "\n", 1) == 1); }
 
  private:
   Pipe pipe_ = make_pipe();

@@ -13,6 +13,13 @@ die() {
 setting() { git config --file "$top/ci/perfgate.ini" --no-includes --get-all "perfgate.$1"; }
 build() { (cd "$top" && unset "${!PERFGATE_@}" && PERFGATE_DEVICE=${option[device]:-} bash -eo pipefail -c "$1" </dev/null); }
 
+# require_untracked FOLDER NAME...
+require_untracked() {
+  local tracked
+  tracked=$(git -C "$1" --literal-pathspecs ls-files -- "${@:2}" 2>/dev/null) || true
+  [[ -z $tracked ]] || die "--out $1: the job would replace ${tracked%%$'\n'*}, which git tracks; give another"
+}
+
 # read_options NAMES ARGUMENT...: puts the value of each --name in `option`, and the other words in `operands`.
 read_options() {
   local valid=$1 name && shift
@@ -45,6 +52,7 @@ run_job() {
     *) stale=(baselines.patch review.md) ;;
   esac
   [[ $1 != propose-baselines || ! -e $out/runner-class ]] || die "--out holds a recording; give another"
+  require_untracked "$out" "${stale[@]}" summary.md junit.xml report.html report.md
   rm -f -- "${stale[@]/#/"$out"/}"
   program=$(setting program | tail -n 1) || program=perfgate
   [[ $program != [!/]*/* ]] || program=$top/$program

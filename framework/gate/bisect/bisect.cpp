@@ -55,7 +55,7 @@ class Bisector {
       : settings_(std::move(settings)),
         metric_(std::move(metric_name)),
         pairs_(settings_, commits.back()),
-        log_(settings_.cache_folder,
+        log_(writable_cache_folder(settings_),
              fmt::format("{} {} {}", spell_command(settings_, metric_, {}, settings_.filter),
                          commits.front(), commits.back())) {}
 

@@ -1,5 +1,7 @@
 #include "gate/builds/commits.h"
 
+#include <random>
+
 #include "gate/builds/checkout.h"
 #include "io/json_reader.h"
 #include "io/text.h"
@@ -80,12 +82,23 @@ void run_build(const JobSettings& project, const std::string& device, const fs::
   }
   // The device is named, since the machine that builds may not have it.
   variables.push_back("PERFGATE_DEVICE=" + device);
+  // A process group would cut the build off from the terminal, and would miss the compilers, to
+  // which Ninja gives groups of their own. So whatever has inherited this mark ends with the job.
+  const std::string mark = fmt::format("BUILD_FOR_PERFGATE_{}=1", std::random_device()());
+  variables.push_back(mark);
+  Janitor janitor(R"(for try in 1 2 3 4 5; do
+    left=$(grep -lsxzF "$0" /proc/[0-9]*/environ | cut -d/ -f3)
+    [ -z "$left" ] || kill -KILL $left 2>/dev/null
+  done)",
+                  mark);
   Supervisor shell({.command = {"bash", "-e", "-o", "pipefail", "-c", project.build},
                     .output = Program::Output::kShown,
                     .variables = variables,
                     .withheld = {"PERFGATE_"},
                     .folder = checkout});
-  if (shell.wait() != 0) {
+  const int status = shell.wait();
+  janitor.dismiss();  // A compiler cache's server may rightly stay.
+  if (status != 0) {
     throw Error(name + " failed; the log says why");
   }
 }
@@ -93,7 +106,7 @@ void run_build(const JobSettings& project, const std::string& device, const fs::
 KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
                           const JobSettings& project, const Hello& today) {
   const Settings& settings = launcher.settings();
-  const BuildCache cache(settings.cache_folder, settings.cache_bytes);
+  const BuildCache cache(writable_cache_folder(settings), settings.cache_bytes);
   const auto build = [&](const fs::path& checkout) {
     launcher.say("Building " + commit);
     const Janitor janitor(R"([ ! -e "$0/.git" ] || git worktree remove --force "$0")", checkout);

@@ -32,6 +32,15 @@ void ignore_variables() {
   }
 }
 
+void require_untracked(const fs::path& out, const std::vector<std::string>& outputs) {
+  std::vector<std::string> command{"-C", out, "--literal-pathspecs", "ls-files", "--", "summary.md"};
+  command.insert(command.end(), outputs.begin(), outputs.end());
+  if (const std::string tracked = ask_git(command).value_or(""); !tracked.empty()) {
+    throw Error(fmt::format("--out {}: the job would replace {}, which git tracks; give another",
+                            out.string(), tracked.substr(0, tracked.find('\n'))));
+  }
+}
+
 }  // namespace
 
 std::vector<fs::path> find_files(const fs::path& folder, const char* pattern) {
@@ -52,6 +61,7 @@ int Job::run(const JobOptions& options, const std::vector<std::string>& outputs,
   job.options = options;
   job.options.inputs = options.inputs.empty() ? fs::path() : fs::absolute(options.inputs);
   job.out = fs::absolute(options.output_folder());
+  require_untracked(job.out, outputs);
   if (fs::create_directories(job.out)) {
     write_file_atomically(job.out / ".gitignore", "*\n");
   }
@@ -71,9 +81,7 @@ int Job::run(const JobOptions& options, const std::vector<std::string>& outputs,
         git({"rev-parse", "--show-toplevel"}, "run this inside the project's git repository"));
     const ScratchFolder scratch;
     job.work = scratch.path();
-    if (job.settings.cache_folder.empty()) {
-      job.settings.cache_folder = job.work;
-    }
+    job.settings.cache_folder = writable_cache_folder(job.settings);
     job.project = read_job_settings();
     job.settings.for_job = job.project.baselines;
     job.settings.program = job.project.program;

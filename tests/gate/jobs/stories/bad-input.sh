@@ -16,6 +16,16 @@ CUDA_VISIBLE_DEVICES=-1 gate 2 --device cuda
 summary_has 'did not start on the device cuda'
 [[ ! -e perfgate-out/results.json ]] || fail "a run without its device gave results"
 
+mkdir docs
+echo 'Our report' >docs/report.md
+commit 'Write a report'
+for job in ci/pipeline/pre-merge 'build/perfgate pre-merge'; do
+  # shellcheck disable=SC2086
+  exits 2 $job --device cpu --base main --out docs
+  log_has 'report.md, which git tracks'
+  [[ -z $(git status --porcelain) ]] || fail "the job touched a folder that it refused"
+done
+
 # with_settings SED_SCRIPT TEXT
 with_settings() {
   sed -i "$1" ci/perfgate.ini
