@@ -54,3 +54,13 @@ target_link_libraries(library_cases PRIVATE e2e_library_1)
 target_link_options(library_cases BEFORE PRIVATE LINKER:--disable-new-dtags,-rpath,project/lib)
 gtest_discover_tests(reference_test
   DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)
+
+add_executable(instrumented_test instrumented_test.cpp)
+perfgate_project_target(instrumented_test)
+target_link_libraries(instrumented_test PRIVATE GTest::gtest_main)
+target_compile_options(instrumented_test PRIVATE -O0)
+add_fixture(instrumented_cases instrumented_test instrumented_cases.cpp)
+target_compile_options(instrumented_cases PRIVATE -fsanitize=address --coverage)
+target_link_options(instrumented_cases PRIVATE -fsanitize=address --coverage)
+gtest_discover_tests(instrumented_test
+  DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS test)

@@ -1,31 +1,15 @@
 #include <perfgate/core.h>
 
-#include <cstdio>
-#include <cstdlib>
-
 #include "gate/settings.h"
-#include "io/system.h"
 #include "io/text.h"
 #include "libtorch/runtime.h"
 #include "measure/host.h"
 #include "sources/gtest/direct_run.h"
+#include "sources/gtest/teardown.h"
 #include "sources/gtest/worker_listener.h"
 
 namespace perfgate {
 namespace {
-
-/// LibTorch takes a fifth of a second to unregister its operators. Exit handlers run in reverse
-/// order, so this one ends a worker after the program's own destructors, and before any library's.
-[[gnu::constructor(101)]] void spare_workers_the_teardown() {
-  if (!environment_variable(kWorkerVariable).empty()) {
-    on_exit(
-        [](int status, void* /*unused*/) {
-          std::fflush(nullptr);
-          std::_Exit(status);
-        },
-        nullptr);
-  }
-}
 
 /// perfgate's part in a GoogleTest program. It joins during static initialisation, so that any
 /// main() will do.
@@ -123,6 +107,7 @@ void detail::run_case(const char* file, int line, const StepLoop& loop, const Op
     return;
   }
   if (kPlugin->worker != nullptr) {
+    skip_teardown_of_libraries();
     kPlugin->worker->serve(info, loop, options);
   } else if (testing::internal::InDeathTestChild() || kPlugin->direct.report(info.id, file, line)) {
     // A death test's child runs the test again up to its statement, and must measure nothing.
