@@ -90,8 +90,8 @@ std::vector<CaseResult> check_test(Launcher& launcher, Stores& stores, const Tes
 
 std::vector<CaseResult> check(Launcher& launcher,
                               const std::vector<std::filesystem::path>& binaries,
-                              const BuildSource& fallback) {
-  Stores stores(launcher.settings(), fallback);
+                              const std::vector<BuildSource>& fallbacks) {
+  Stores stores(launcher.settings(), fallbacks);
   return run_tests(launcher, select_tests(launcher, binaries).tests,
                    [&](const TestRef& test) { return check_test(launcher, stores, test); });
 }

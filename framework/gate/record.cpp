@@ -47,7 +47,7 @@ class Recorder {
   Recorder(Launcher& launcher, RecordOptions options)
       : launcher_(&launcher),
         options_(std::move(options)),
-        stores_(launcher.settings(), options_.fallback) {}
+        stores_(launcher.settings(), options_.fallbacks) {}
 
   std::vector<CaseResult> run(const std::vector<std::filesystem::path>& binaries) {
     if (!launcher_->settings().without.names().empty() && !options_.missing_only) {

@@ -15,7 +15,7 @@ struct RecordOptions {
   bool local = false;  ///< Writes to the ignored folder, even where the project commits baselines.
   bool missing_only = false;    ///< Does not measure a case that has a stored time here.
   bool overlap_starts = false;  ///< As in a Launcher.
-  BuildSource fallback{};       ///< Gives the reference builds that the cache lacks.
+  std::vector<BuildSource> fallbacks{};  ///< They give the reference builds that the cache lacks.
 };
 
 /// Each result compares the case with what was stored before, and says what was done about it. One

@@ -46,8 +46,8 @@ std::filesystem::path baseline_folder(const Settings& settings, const Hello& hel
 /// Opens each baseline folder once, and the cache of the builds behind them.
 class Stores {
  public:
-  explicit Stores(const Settings& settings, BuildSource fallback = {})
-      : settings_(&settings), builds_(settings, std::move(fallback)) {}
+  explicit Stores(const Settings& settings, std::vector<BuildSource> fallbacks = {})
+      : settings_(&settings), builds_(settings, std::move(fallbacks)) {}
 
   /// The store for a binary that introduced itself so.
   const Store& open(const Hello& hello);

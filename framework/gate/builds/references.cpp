@@ -32,9 +32,7 @@ std::vector<BuildSource> ReferenceBuilds::sources() {
   std::vector<BuildSource> all{[this](const CaseRunner& runner, const StoredBaseline& baseline) {
     return find(runner, baseline);
   }};
-  if (fallback_) {
-    all.push_back(fallback_);
-  }
+  all.insert(all.end(), fallbacks_.begin(), fallbacks_.end());
   return all;
 }
 

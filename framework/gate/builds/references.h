@@ -31,11 +31,11 @@ ReferenceBuild same_build(const CaseRunner& runner);
 /// Finds the builds behind baselines, and keeps those of new ones.
 class ReferenceBuilds {
  public:
-  /// `fallback` is asked for what the cache lacks.
-  explicit ReferenceBuilds(const Settings& settings, BuildSource fallback = {})
+  /// The `fallbacks` are asked in turn for what the cache lacks.
+  explicit ReferenceBuilds(const Settings& settings, std::vector<BuildSource> fallbacks = {})
       : cache_(settings.cache_folder, settings.cache_bytes),
         limit_bytes_(settings.cache_bytes),
-        fallback_(std::move(fallback)) {}
+        fallbacks_(std::move(fallbacks)) {}
 
   /// In the order in which to try them.
   std::vector<BuildSource> sources();
@@ -54,7 +54,7 @@ class ReferenceBuilds {
 
   BuildCache cache_;
   std::int64_t limit_bytes_;
-  BuildSource fallback_;
+  std::vector<BuildSource> fallbacks_;
   FileHashes hashes_;
   std::map<std::string, KeptBuildPtr> open_;
 };

@@ -1,19 +1,27 @@
 #include "gate/jobs/merge_base.h"
 
 #include "gate/builds/separate.h"
+#include "gate/compare.h"
 #include "io/text.h"
 
 namespace perfgate {
 namespace {
 
-/// The last commit that changed a baseline's file. Empty if the code has not changed since.
-std::string commit_of_recording(const std::string& file, const std::string& baselines) {
-  const auto differs = [](const std::string& commit, const std::string& pathspec) {
-    return !git({"diff", "--name-only", commit, "--", pathspec}).empty();
-  };
-  const std::string commit = git({"log", "-1", "--format=%H", "--", ":(literal)" + file});
-  const bool committed = !commit.empty() && !differs("HEAD", ":(literal)" + file);
-  return committed && differs(commit, ":(exclude,literal)" + baselines) ? commit : "";
+/// The commit, among those that lead to `tip`, which first had that recording. Empty if none has.
+std::string commit_of_recording(const std::string& tip, const Baseline& baseline,
+                                const std::string& baselines) {
+  const std::string file = fmt::format("{}/{}/{}", baselines, environment_key(baseline.environment),
+                                       baseline_file_name(baseline.id));
+  const std::string commits = git({"log", "--no-show-signature", "--format=%H", "--reverse",
+                                   "-S" + baseline.recorded, tip, "--", ":(literal)" + file});
+  return commits.substr(0, commits.find('\n'));
+}
+
+/// Whether the commits differ only in their baselines. With one, the other is the working tree.
+bool has_same_code(std::vector<std::string> commits, const std::string& baselines) {
+  commits.insert(commits.begin(), {"diff", "--name-only"});
+  commits.insert(commits.end(), {"--", ":(exclude,literal)" + baselines});
+  return git(commits).empty();
 }
 
 }  // namespace
@@ -49,30 +57,88 @@ std::filesystem::path MergeBase::build(const std::string& commit, const JobSetti
   return failures_.contains(commit) ? throw Error(failures_[commit]) : builds_[commit]->files;
 }
 
-BuildSource MergeBase::source(bool always) {
-  return [this, always](const CaseRunner& runner, const StoredBaseline& baseline) {
-    return reference_for(runner, baseline, always);
-  };
-}
-
-ReferenceBuild MergeBase::reference_for(const CaseRunner& runner, const StoredBaseline& baseline,
-                                        bool always) {
+const Snapshot& MergeBase::snapshot() {
   if (!snapshot_) {
     snapshot_ = read_base_snapshot(baselines_);
   }
-  const std::string file = baseline_file_name(baseline.id);
-  std::string commit = commit_;
-  if (!always && (snapshot_->classes_of(file).empty() || has_new_reason(*snapshot_, baseline))) {
-    const std::string& folder = job_->project.baselines;
-    commit = commit_of_recording(
-        fmt::format("{}/{}/{}", folder, environment_key(baseline.environment), file), folder);
+  return *snapshot_;
+}
+
+std::string MergeBase::commit_behind(const Baseline& baseline) {
+  const std::string& folder = job_->project.baselines;
+  // What the branch has recorded stands only if it is new, or has a reason.
+  if (snapshot().classes_of(baseline_file_name(baseline.id)).empty() ||
+      has_new_reason(snapshot(), baseline)) {
+    const std::string commit = commit_of_recording("HEAD", baseline, folder);
+    return commit.empty() || has_same_code({commit}, folder) ? "" : commit;
+  }
+  const std::string commit = commit_of_recording(commit_, baseline, settings_.baselines);
+  return commit.empty() || has_same_code({commit, commit_}, folder) ? commit_ : commit;
+}
+
+std::vector<BuildSource> MergeBase::sources(bool always) {
+  const auto own_commit = [this, always](const CaseRunner& runner, const StoredBaseline& baseline) {
+    const std::string commit = always ? commit_ : commit_behind(baseline);
     if (commit.empty()) {
       return same_build(runner);
     }
+    return reference_at(
+        commit,
+        commit == commit_ ? "the merge base" : commit.substr(0, 12) + ", which has the baseline",
+        runner);
+  };
+  const auto stand_in = [this, always](const CaseRunner& runner, const StoredBaseline& baseline) {
+    const std::string commit = always ? commit_ : commit_behind(baseline);
+    if (commit.empty() || commit == commit_ ||
+        !ask_git({"merge-base", "--is-ancestor", commit, commit_})) {
+      throw Error("no later commit can stand in");
+    }
+    return reference_at(
+        commit_, fmt::format("the merge base, since {:.12}, which has the baseline, failed", commit),
+        runner);
+  };
+  return {own_commit, stand_in};
+}
+
+void MergeBase::name_drift(const Settings& settings, const Hello& today, CaseResult& result) {
+  const auto slower = std::ranges::find_if(result.metrics, [](const Metric& metric) {
+    return metric.fails() && metric.gating() == Gating::kClock;
+  });
+  const Baseline* const baseline = snapshot().find(
+      baseline_file_name({result.test, result.label, result.params}), result.environment);
+  const std::string old = find_namesake(settings_.pre_merge, result.binary);
+  if (slower == result.metrics.end() || baseline == nullptr || old.empty() ||
+      result.reason != baseline->reason) {
+    return;
   }
-  const std::string name =
-      commit == commit_ ? "the merge base" : commit.substr(0, 12) + ", which has the baseline";
-  const JobSettings settings = commit == commit_ ? settings_ : read_job_settings(commit);
+  const std::string recorded = commit_behind(*baseline);
+  if (recorded == commit_) {
+    return;
+  }
+  Settings one_test = settings;
+  one_test.filter = result.test;
+  Launcher launcher(one_test, say_on_terminal);
+  try {
+    for (const CaseResult& own :
+         compare(launcher, build(today) / old, find_namesake(job_->project.pre_merge, old),
+                 {.only_case = result.name, .names_functions = false})) {
+      const Metric* const share = own.name == result.name ? own.find(slower->name) : nullptr;
+      if (share != nullptr && share->verdict >= Verdict::kImproved) {
+        result.cause.insert(
+            result.cause.begin(),
+            fmt::format("drift: this branch adds only {} to the merge base. The rest came with "
+                        "earlier merges, since {:.12} recorded the baseline",
+                        format_change(*share->ratio), recorded));
+      }
+    }
+  } catch (const Error& error) {  // It cannot change the verdict.
+    result.notes.push_back(fmt::format("drift could not be ruled out: {}", error.what()));
+  }
+}
+
+ReferenceBuild MergeBase::reference_at(const std::string& commit, const std::string& name,
+                                       const CaseRunner& runner) {
+  const JobSettings settings = commit == commit_ ? settings_ : settings_for(commit);
   const std::string binary = find_namesake(settings.pre_merge, runner.test().binary);
   if (binary.empty()) {
     throw Error(name + " does not gate this binary");

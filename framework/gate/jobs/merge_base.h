@@ -21,15 +21,21 @@ class MergeBase {
 
   /// Builds it if need be, and gives the top of its checkout. `today` is of the branch's build.
   std::filesystem::path build(const Hello& today) { return build(commit_, settings_, today); }
-  /// The merge base stands for a baseline, unless the branch has rightly recorded that anew.
-  /// `always` is for baselines that were just recorded from it.
-  BuildSource source(bool always = false);
+  /// A baseline is held against the commit that recorded it, so that small losses add up. The merge
+  /// base stands in if that one cannot be built, and `always` for baselines that were just recorded
+  /// from it.
+  std::vector<BuildSource> sources(bool always = false);
+  /// Gives a case that has slowed a first cause of drift, if it passes against the merge base.
+  void name_drift(const Settings& settings, const Hello& today, CaseResult& result);
 
  private:
   std::filesystem::path build(const std::string& commit, const JobSettings& settings,
                               const Hello& today);
-  ReferenceBuild reference_for(const CaseRunner& runner, const StoredBaseline& baseline,
-                               bool always);
+  /// Empty for the working tree itself.
+  std::string commit_behind(const Baseline& baseline);
+  ReferenceBuild reference_at(const std::string& commit, const std::string& name,
+                              const CaseRunner& runner);
+  const Snapshot& snapshot();
 
   const Job* job_;
   std::string commit_;

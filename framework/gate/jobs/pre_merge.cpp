@@ -33,6 +33,11 @@ class PreMerge {
     const std::vector<CaseResult> decisive = method_ == Method::kMergeBase
                                                  ? compare_builds(strict)
                                                  : check_binaries(strict, job.project.pre_merge);
+    if (method_ == Method::kStoredTimes) {
+      for (CaseResult& result : results_.cases) {
+        base_.name_drift(strict, hello_, result);
+      }
+    }
     const std::string report = job.write_reports({results_});
 
     const Review found = review_branch(strict.baselines);
@@ -69,7 +74,7 @@ class PreMerge {
   std::vector<CaseResult> check_binaries(const Settings& settings,
                                          const std::vector<std::string>& binaries) {
     return add(job_->measure(settings, binaries.front(), [&](Launcher& launcher) {
-      return check(launcher, {binaries.begin(), binaries.end()}, base_.source());
+      return check(launcher, {binaries.begin(), binaries.end()}, base_.sources());
     }));
   }
 
@@ -180,10 +185,10 @@ class PreMerge {
     }
     const std::vector<std::string>& gated = job_->project.pre_merge;
     const std::vector<std::filesystem::path> binaries(gated.begin(), gated.end());
-    const BuildSource fallback = base_.source(/*always=*/method_ == Method::kMergeBase);
+    const std::vector<BuildSource> fallbacks = base_.sources(/*always=*/method_ == Method::kMergeBase);
     record_into(scratch, binaries, plan.others,
-                {.reason = "", .prune = true, .fallback = fallback});
-    record_into(scratch, binaries, plan.worse, {.reason = kPatchPlaceholder, .fallback = fallback});
+                {.reason = "", .prune = true, .fallbacks = fallbacks});
+    record_into(scratch, binaries, plan.worse, {.reason = kPatchPlaceholder, .fallbacks = fallbacks});
   }
 
   void make_patch(const PatchPlan& plan, const std::vector<Leniency>& unexplained) {

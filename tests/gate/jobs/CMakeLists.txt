@@ -7,7 +7,7 @@ add_dependencies(story_cases perfgate_cli)
 
 foreach(story IN ITEMS
     stored-times merge-base no-baselines nightly lost-cases nothing-compared bad-input one-file
-    own-code bisect history inputs)
+    own-code bisect history inputs drift)
   perfgate_script_test(Pipeline.${story} stories/${story}.sh
     $<TARGET_FILE:perfgate_cli> $<TARGET_FILE:story_cases>)
 endforeach()

@@ -28,12 +28,18 @@ gate 1 --no-patch
 log_has "pairs with a build of $recorded"
 holds perfgate-out/results.json '"reason": "exact division"' '"growth":'
 
-# A merge base that does not build leaves the stored times to decide.
+# A commit that does not build leaves the stored times to decide.
 git switch --quiet --create broken main
 echo false >>build.sh
-commit 'Break the build'
+git commit --quiet --all --amend --message 'Record, and break the build'
 git switch --quiet --create mended
 git checkout --quiet main build.sh
 edit my_perf WORK=10
 gate 1 --no-patch --base broken
 log_has 'no reference build ran' 'failed; the log says why'
+
+# The merge base stands in for it, once that builds.
+git switch --quiet --create later
+edit my_perf WORK=100
+gate 1 --no-patch --base mended
+log_has 'pairs with a build of the merge base, since'
