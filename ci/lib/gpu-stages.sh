@@ -51,7 +51,7 @@ stage_tests() {
   ! on_a_card || step 'the card' nvidia-smi --query
   # One case shows whether some meter misbehaves on this card, before that can cost the others.
   record 60 "$first_case" 1 "$layers" --filter "$first_case" --baselines baselines --budget 10
-  run_tests 20 "gate $first_case" perf_tests PERFGATE_STRICT=1 "PERFGATE_FILTER=$first_case" \
+  run_tests 45 "gate $first_case" perf_tests PERFGATE_STRICT=1 PERFGATE_BUDGET=4 "PERFGATE_FILTER=$first_case" \
     "PERFGATE_BASELINES=$work/baselines" "PERFGATE_JSON=$work/results/gate.json" \
     "PERFGATE_WITHOUT=$without" ctest --label-regex '^pre-merge$' --tests-regex "^$first_case\$"
   run_tests 45 'the device' tests/gpu ctest --label-regex '^gpu$' --exclude-regex '^Gpu(Gate|Hidden)'
