@@ -1,5 +1,6 @@
 # Copy into .github/workflows/, set the runners, and require the checks `cpu` and `gpu-verdict`.
-# It needs ci/perfgate.ini, whose `build` lines must install whatever a runner lacks.
+# If your default branch is not `main`, name it below. It needs ci/perfgate.ini, whose `build` lines
+# must install whatever a runner lacks.
 name: perfgate pre-merge
 
 # Never pull_request_target: under pull_request, a fork gets no secrets and a read-only token.
@@ -7,16 +8,20 @@ on:
   pull_request:
     types: [opened, synchronize, reopened, labeled]
   merge_group:
+  # A pull request can read only its own caches and those of its base or the default branch. So `cpu`
+  # also runs there, against the commit itself, to save the builds that pull requests will need.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
 
 concurrency:
   group: perfgate-pre-merge-${{ github.event.pull_request.number || github.ref }}
-  cancel-in-progress: true
+  cancel-in-progress: ${{ github.event_name != 'push' }}
 
 env:
-  QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+  BASE_COMMIT: ${{ github.event_name == 'push' && github.sha || github.event.merge_group.base_sha }}
   # Later jobs run what is in the cache of reference builds, so a fork's job adds nothing to it.
   FROM_FORK: ${{ github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name != github.repository }}
 
@@ -38,10 +43,12 @@ jobs:
           setting() { git config --file ci/perfgate.ini --get-all "perfgate.$1"; }
           PERFGATE_DEVICE=cpu bash -eo pipefail -c "$(setting build)" ||
             { mkdir -p perfgate-out && echo '**Error:** the build failed' >perfgate-out/summary.md; exit 2; }
-          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cpu --base "${QUEUE_BASE:-origin/$GITHUB_BASE_REF}"
+          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cpu --base "${BASE_COMMIT:-origin/$GITHUB_BASE_REF}"
+        continue-on-error: ${{ github.event_name == 'push' }}
         env:
           PERFGATE_CACHE_SIZE: 2GiB
-      - if: ${{ !cancelled() && env.FROM_FORK == 'false' }}
+      # Any other's would be saved where no pull request can read it, and push this one out.
+      - if: ${{ !cancelled() && github.event_name == 'push' }}
         uses: actions/cache/save@v5
         with:
           path: ~/.cache/perfgate
@@ -73,7 +80,7 @@ jobs:
           setting() { git config --file ci/perfgate.ini --get-all "perfgate.$1"; }
           PERFGATE_DEVICE=cuda bash -eo pipefail -c "$(setting build)" ||
             { mkdir -p perfgate-out && echo '**Error:** the build failed' >perfgate-out/summary.md; exit 2; }
-          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cuda --base "${QUEUE_BASE:-origin/$GITHUB_BASE_REF}"
+          "$({ setting program || echo perfgate; } | tail -n 1)" pre-merge --no-build --device cuda --base "${BASE_COMMIT:-origin/$GITHUB_BASE_REF}"
         env: # The tool cache outlasts the job. `build` can install LibTorch in the second folder.
           PERFGATE_CACHE_DIR: ${{ env.FROM_FORK == 'false' && runner.tool_cache || runner.temp }}/perfgate
           CI_DEPS_DIR: ${{ env.FROM_FORK == 'false' && runner.tool_cache || runner.temp }}/perfgate-deps
@@ -89,7 +96,7 @@ jobs:
   # GitHub counts a skipped job as passed, so `gpu` itself would let an unapproved fork through.
   gpu-verdict:
     needs: gpu
-    if: always()
+    if: ${{ always() && github.event_name != 'push' }}
     runs-on: ubuntu-latest
     steps:
       - env:

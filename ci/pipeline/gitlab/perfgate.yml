@@ -56,9 +56,14 @@ variables:
         PERFGATE_CACHE_DIR: $CI_PROJECT_DIR/.perfgate-unkept
   variables:
     GIT_DEPTH: "0"
+  # GitLab keeps protected refs' caches from all others, unless `unprotect` is set. No job on a
+  # protected ref reads this one.
+  cache:
+    key: perfgate-pre-merge-$DEVICE-$KEPT_FOR
+    unprotect: true
   script:
-    # The first is set only where the pipeline runs on the merged result.
-    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+    # The first is set only where the pipeline runs on the merged result, and neither on a branch.
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-$CI_COMMIT_SHA}}
     - |
       setting() { git config --file ci/perfgate.ini --get-all "perfgate.$1"; }
       PERFGATE_DEVICE=$DEVICE bash -eo pipefail -c "$(setting build)" ||
@@ -85,6 +90,21 @@ perfgate-gpu:
     DEVICE: cuda
   artifacts:
     expose_as: perfgate on the GPU
+
+# Gates the default branch against itself, to save the builds that merge requests will need. It only
+# writes the cache, since it must not run what a merge request has put there.
+perfgate-builds:
+  extends: .perfgate-pre-merge
+  allow_failure: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  parallel:
+    matrix:
+      - { RUNNER: gpu, DEVICE: cuda }
+      - { RUNNER: cpu, DEVICE: cpu }
+  tags: [$RUNNER]
+  cache:
+    policy: push
 
 perfgate-nightly-shard:
   extends: .perfgate-keep
