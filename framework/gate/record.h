@@ -13,8 +13,8 @@ struct RecordOptions {
   std::string reason;  ///< Accepts worse values, and is stored with them.
   bool prune = false;  ///< Deletes the baselines of cases that no longer exist.
   bool local = false;  ///< Writes to the ignored folder, even where the project commits baselines.
-  bool missing_only = false;    ///< Does not measure a case that has a stored time here.
-  bool overlap_starts = false;  ///< As in a Launcher.
+  bool missing_only = false;             ///< Does not measure a case that has a stored time here.
+  bool overlap_starts = false;           ///< As in a Launcher.
   std::vector<BuildSource> fallbacks{};  ///< They give the reference builds that the cache lacks.
 };
 

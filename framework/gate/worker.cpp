@@ -59,11 +59,11 @@ Program worker_program(const TestRef& test, const Settings& settings) {
     variables.push_back("LD_LIBRARY_PATH=" + library_path);
   }
   Program program{.command = command,
-          .variables = variables,
-          // GoogleTest also obeys these three of Bazel's.
-          .withheld = {"GTEST_", "PERFGATE_",
-                       "TESTBRIDGE_TEST_ONLY=", "XML_OUTPUT_FILE=", "TEST_PREMATURE_EXIT_FILE="},
-          .channel_variable = kWorkerVariable};
+                  .variables = variables,
+                  // GoogleTest also obeys these three of Bazel's.
+                  .withheld = {"GTEST_", "PERFGATE_", "TESTBRIDGE_TEST_ONLY=", "XML_OUTPUT_FILE=",
+                               "TEST_PREMATURE_EXIT_FILE="},
+                  .channel_variable = kWorkerVariable};
   move_into_checkout(program);
   return program;
 }

@@ -46,7 +46,6 @@ struct TestRef {
   std::string name;
   std::string library_path{};  ///< Takes the place of LD_LIBRARY_PATH, unless it is empty.
   bool is_reference = false;
-
 };
 
 /// A test binary that runs one test, and measures its cases on request. Any call may throw an
@@ -81,7 +80,8 @@ class Worker {
   Hello list_tests() { return ask<Hello>(ListTests{}); }
 
   Counts count(CallPlan plan);
-  /// After count(). Throws a ReplayFailure if the trace fails, crashes or takes far longer than the case.
+  /// After count(). Throws a ReplayFailure if the trace fails, crashes or takes far longer than the
+  /// case.
   void rehearse(const Rehearse& request);
   Iterations prepare(const Prepare& request) { return ask<Prepare>(request).iterations; }
   Timings sample(const SamplePlan& plan);

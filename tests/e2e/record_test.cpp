@@ -93,7 +93,7 @@ class E2eUndecided : public testing::Test {
 
 TEST_F(E2eUndecided, AnOlderFileLosesItsDataAndKeepsItsTimes) {
   older.trace.scrubbed = false;
-  older.trace.inputs.at(0).high = 31337;
+  older.trace.inputs.push_back({.elements = 1, .high = 31337, .values = {}});
   older.trace_hash = hash_trace(older.trace);
   write_baseline(path, older);
   fs::copy(box.baselines(), box.folder() / "before", fs::copy_options::recursive);

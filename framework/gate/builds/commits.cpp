@@ -131,8 +131,9 @@ KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
   };
   // A build holds its own path, and may suit only this kind of machine. One from release 0.2.0,
   // which lacks the first word, may be of the working tree's sources.
-  const std::vector<std::string> key{"in its checkout", commit, project.build, cache.folder(),
-                                     environment_key(today.environment), today.code.libtorch};
+  const std::vector<std::string> key{
+      "in its checkout",  commit, project.build, cache.folder(), environment_key(today.environment),
+      today.code.libtorch};
   return cache.obtain(stable_hash(join(key, "\n")), build, starts);
 }
 

@@ -33,7 +33,8 @@ void ignore_variables() {
 }
 
 void require_untracked(const fs::path& out, const std::vector<std::string>& outputs) {
-  std::vector<std::string> command{"-C", out, "--literal-pathspecs", "ls-files", "--", "summary.md"};
+  std::vector<std::string> command{"-C",       out,  "--literal-pathspecs",
+                                   "ls-files", "--", "summary.md"};
   command.insert(command.end(), outputs.begin(), outputs.end());
   if (const std::string tracked = ask_git(command).value_or(""); !tracked.empty()) {
     throw Error(fmt::format("--out {}: the job would replace {}, which git tracks; give another",

@@ -94,7 +94,8 @@ std::vector<BuildSource> MergeBase::sources(bool always) {
       throw Error("no later commit can stand in");
     }
     return reference_at(
-        commit_, fmt::format("the merge base, since {:.12}, which has the baseline, failed", commit),
+        commit_,
+        fmt::format("the merge base, since {:.12}, which has the baseline, failed", commit),
         runner);
   };
   return {own_commit, stand_in};

@@ -185,10 +185,12 @@ class PreMerge {
     }
     const std::vector<std::string>& gated = job_->project.pre_merge;
     const std::vector<std::filesystem::path> binaries(gated.begin(), gated.end());
-    const std::vector<BuildSource> fallbacks = base_.sources(/*always=*/method_ == Method::kMergeBase);
+    const std::vector<BuildSource> fallbacks =
+        base_.sources(/*always=*/method_ == Method::kMergeBase);
     record_into(scratch, binaries, plan.others,
                 {.reason = "", .prune = true, .fallbacks = fallbacks});
-    record_into(scratch, binaries, plan.worse, {.reason = kPatchPlaceholder, .fallbacks = fallbacks});
+    record_into(scratch, binaries, plan.worse,
+                {.reason = kPatchPlaceholder, .fallbacks = fallbacks});
   }
 
   void make_patch(const PatchPlan& plan, const std::vector<Leniency>& unexplained) {
