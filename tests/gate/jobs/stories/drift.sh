@@ -2,7 +2,7 @@
 source "${0%/*}/../project.sh" "$@"
 
 edit my_perf THRESHOLD=40
-record
+record --filter Story.Step
 recorded=$(git rev-parse --short=12 HEAD)
 edit my_perf WORK=8
 git switch --quiet --create harmless
