@@ -145,8 +145,8 @@ TEST_F(SimulatedGpu, TheBackstopSeesAStockKernelThatSlowsTheReplayTooBehindLaunc
 TEST_F(SimulatedGpu, ThrottledRoundsAreTakenAgain) {
   step = kMostlyKernels;
   std::int64_t throttled_readings = 0;
-  throttled = [&](std::int64_t now_ns) {  // From after the warm-up, for half of the time.
-    const bool hot = now_ns > 200'000'000 && now_ns / 8'000'000 % 2 == 1;
+  throttled = [&](std::int64_t now_ns) {  // For 4 ms in every 24, which any 12 rounds meet.
+    const bool hot = now_ns / 4'000'000 % 6 == 5;
     throttled_readings += hot ? 1 : 0;
     return hot;
   };

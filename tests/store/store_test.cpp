@@ -32,6 +32,12 @@ class StoreTest : public testing::Test {
     baseline.environment = environment;
     baseline.recorded = year + "-01-01T00:00:00Z";
     baseline.reason = reason;
+    if (environment.device == "cuda") {
+      for (const char* const probe : series::kDeviceProbes) {
+        baseline.time.series_ns[probe] = 1000;
+        baseline.iterations[probe] = 1;
+      }
+    }
     return Store(folder.path(), environment).save(baseline, local);
   }
 
