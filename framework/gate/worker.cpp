@@ -53,8 +53,8 @@ Program worker_program(const TestRef& test, const Settings& settings) {
     command.emplace_back("--gtest_also_run_disabled_tests");  // It was asked for by name.
   }
   std::vector<std::string> variables = worker_variables(settings);
-  variables.emplace_back(
-      "TEARDOWN_CUPTI=0");  // With 1, a trace can lose its kernels to the last one.
+  // If CUPTI is torn down after each trace, that can race with the next one and lose its kernels.
+  variables.emplace_back("TEARDOWN_CUPTI=0");
   if (!library_path.empty()) {
     variables.push_back("LD_LIBRARY_PATH=" + library_path);
   }

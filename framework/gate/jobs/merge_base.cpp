@@ -105,11 +105,13 @@ void MergeBase::name_drift(const Settings& settings, const Hello& today, CaseRes
   const auto slower = std::ranges::find_if(result.metrics, [](const Metric& metric) {
     return metric.fails() && metric.gating() == Gating::kClock;
   });
+  if (slower == result.metrics.end()) {
+    return;
+  }
   const Baseline* const baseline = snapshot().find(
       baseline_file_name({result.test, result.label, result.params}), result.environment);
   const std::string old = find_namesake(settings_.pre_merge, result.binary);
-  if (slower == result.metrics.end() || baseline == nullptr || old.empty() ||
-      result.reason != baseline->reason) {
+  if (baseline == nullptr || old.empty() || result.reason != baseline->reason) {
     return;
   }
   const std::string recorded = commit_behind(*baseline);
