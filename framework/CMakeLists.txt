@@ -37,7 +37,7 @@ target_link_libraries(perfgate_measure PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 # Stored times are ratios to the probes, so their code must not follow the build type.
 set_source_files_properties(measure/probes.cpp PROPERTIES COMPILE_OPTIONS -O2)
 perfgate_folder(stacks BELOW model)
-target_link_libraries(perfgate_stacks PRIVATE Boost::headers perfgate_libdw rt)
+target_link_libraries(perfgate_stacks PRIVATE Boost::headers perfgate_libdw rt ${CMAKE_DL_LIBS})
 target_include_directories(perfgate_stacks SYSTEM PRIVATE "${PERFGATE_LIBDW_INCLUDE_DIR}")
 perfgate_folder(gate BELOW measure process report)
 perfgate_folder(doctor BELOW gate)
@@ -62,9 +62,11 @@ endif()
 
 perfgate_folder(sources/gtest BELOW gate libtorch stacks SKIP /main.cpp)
 target_link_libraries(perfgate_gtest PUBLIC GTest::gtest)
-# Every allocation of a test binary passes through these, before any sanitizer is ready.
-set_source_files_properties(sources/gtest/heap_hooks.cpp PROPERTIES COMPILE_OPTIONS
-  "-O2;-fno-builtin;-fno-sanitize=all;-fno-lto")
+# These stand in for the C library's functions, even before a sanitizer is ready. Some must pass a
+# call on by a jump, so nothing may be counted after it.
+set_source_files_properties(stacks/wait_hooks.cpp sources/gtest/heap_hooks.cpp
+  sources/gtest/file_hooks.cpp sources/gtest/file_log.cpp PROPERTIES COMPILE_OPTIONS
+  "-O2;-fno-builtin;-fno-sanitize=all;-fno-lto;-fno-profile-arcs;-foptimize-sibling-calls")
 target_compile_definitions(perfgate_gtest PRIVATE PERFGATE_BUILD_TYPE="$<CONFIG>")
 
 perfgate_folder(sources/ops NAME operators BELOW gate libtorch SKIP /main.cpp)

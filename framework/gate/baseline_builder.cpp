@@ -196,6 +196,7 @@ Baseline BaselineBuilder::build() const {
   baseline.trace_hash = hash_trace(baseline.trace);
   baseline.work = count_work(baseline.trace);
   baseline.iterations = iterations_;
+  baseline.own_wait_share = own_wait_share(evidence_.timings());
   baseline.profile = average(profiles_);
   return baseline;
 }

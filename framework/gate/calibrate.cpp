@@ -42,7 +42,7 @@ class Trial {
   void run(const Settings& settings) {
     CaseResult unchanged;
     CaseResult slowed;
-    gate_case(runner_, settings, reference_, sources_, policy_, unchanged);
+    gate_case(runner_, settings, reference_, sources_, policy_, unchanged, 0);
     gate_case(runner_, settings, reference_, sources_, policy_, slowed, policy_.threshold);
     std::vector<Metric> clocks = slowed.metrics;
     std::erase_if(clocks, [](const Metric& one) {

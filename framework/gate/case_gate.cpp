@@ -31,8 +31,13 @@ bool has_clock(const CaseResult& result, Verdict verdict) {
 
 class CaseGate {
  public:
-  CaseGate(CaseRunner& runner, const Settings& settings, StoredReference reference, double slowdown)
-      : runner_(&runner), settings_(&settings), stored_(std::move(reference)), injected_{slowdown} {
+  CaseGate(CaseRunner& runner, const Settings& settings, StoredReference reference,
+           std::optional<double> slowdown)
+      : runner_(&runner),
+        settings_(&settings),
+        stored_(std::move(reference)),
+        injected_{slowdown.value_or(0)},
+        calibrates_(slowdown.has_value()) {
     const BaselinePtr& time = stored_.time;
     if (time && time->kernels) {
       injected_.kernel_ns = time->kernel_time ? time->kernel_time->step_ns() : 0;
@@ -80,18 +85,29 @@ class CaseGate {
   }
 
  private:
-  Evidence by_stored_times(const Policy& policy, CaseResult& result) {
+  /// With `itself`, which has nothing to be paired for, they are only the backstop.
+  Evidence by_stored_times(const Policy& policy, CaseResult& result,
+                           const ReferenceBuild* itself = nullptr) {
+    const double share = itself == nullptr ? 1 : kBackstopSampleShare;
     const auto add_process = [&](Evidence& evidence, bool suspect) {
       const double start = steady_seconds();
       auto worker = runner_->start();
       Measurement seen{count(*worker, evidence), {}};
+      if (itself != nullptr && evidence.processes.empty()) {
+        on_behalf_of_reference(true,
+                               [&] { itself->verify(worker->hello(), seen.counts, seen.counts); });
+      }
       if (!policy.leaks(seen.counts.memory)) {
-        time_against_controls(worker, 1, suspect, seen, evidence);
-        trace_timed(*worker, seen.timings, injected_, 1);
+        time_against_controls(worker, share, suspect, seen, evidence);
+        trace_timed(*worker, seen.timings, injected_, share);
       }
       finish(*worker, std::move(seen), start, evidence);
     };
-    return judge_sequentially(*settings_, runner_->info(), stored_, policy, result, add_process);
+    const PairedReference unpaired(
+        stored_, "none is needed, as the build and its files are its reference's");
+    const Reference& reference =
+        itself == nullptr ? static_cast<const Reference&>(stored_) : unpaired;
+    return judge_sequentially(*settings_, runner_->info(), reference, policy, result, add_process);
   }
 
   /// Only a reference's failure is passed over. One of the case's own might not come back.
@@ -103,7 +119,8 @@ class CaseGate {
       try {
         partner_ = on_behalf_of_reference(true, [&] { return source(*runner_, *stored_.time); });
         name = partner_.name + ": ";
-        return by_pairs(partner_, policy, result);
+        return partner_.is_itself && !calibrates_ ? by_stored_times(policy, result, &partner_)
+                                                  : by_pairs(partner_, policy, result);
       } catch (const ReferenceFailure& error) {
         failures.push_back(name + error.what());
       }
@@ -114,7 +131,7 @@ class CaseGate {
   }
 
   Evidence by_pairs(const ReferenceBuild& build, const Policy& policy, CaseResult& result) {
-    CaseRunner partner = runner_->in_build(build.binary, build.library_path);
+    CaseRunner partner = runner_->in_build(build.binary, build.variables);
     PairedReference reference(stored_, "pairs with " + build.name);
     const auto add_pair = [&](Evidence& evidence, bool suspect) {
       const double start = steady_seconds();
@@ -123,8 +140,9 @@ class CaseGate {
       if (!policy.leaks(seen.counts.memory)) {
         // After the same calls, their heaps and caches are in the same state.
         const Counts counts = count(*other, evidence, seen.counts.memory.calls.value_or(0));
-        on_behalf_of_reference(
-            true, [&] { build.verify(other->hello(), counts.code, seen.counts.code); });
+        if (reference.own.empty()) {
+          on_behalf_of_reference(true, [&] { build.verify(other->hello(), counts, seen.counts); });
+        }
         if (policy.leaks(counts.memory)) {
           throw ReferenceFailure("it leaks");
         }
@@ -197,6 +215,7 @@ class CaseGate {
   const Settings* settings_;
   StoredReference stored_;
   Slowdown injected_;
+  bool calibrates_;
   ReferenceBuild partner_;
   std::string replay_error_;
   std::string slow_setup_;
@@ -256,7 +275,7 @@ Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
 
 Gated gate_case(CaseRunner& runner, const Settings& settings, const StoredReference& reference,
                 const std::vector<BuildSource>& sources, const Policy& policy, CaseResult& result,
-                double slowdown) {
+                std::optional<double> slowdown) {
   return CaseGate(runner, settings, reference, slowdown).run(sources, policy, result);
 }
 

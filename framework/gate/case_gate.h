@@ -25,9 +25,10 @@ struct Gated {
 };
 
 /// Measures one case against its baselines, and where their times cannot decide, against the first
-/// of `sources` that gives a build which runs. `slowdown` is injected for calibration.
+/// of `sources` that gives a build which runs. A `slowdown` is injected for calibration, which
+/// also pairs a build with itself.
 Gated gate_case(CaseRunner& runner, const Settings& settings, const StoredReference& reference,
                 const std::vector<BuildSource>& sources, const Policy& policy, CaseResult& result,
-                double slowdown = 0);
+                std::optional<double> slowdown = {});
 
 }  // namespace perfgate

@@ -124,10 +124,10 @@ std::unique_ptr<Worker> CaseRunner::start() {
 }
 
 CaseRunner CaseRunner::in_build(const std::filesystem::path& binary,
-                                const std::string& library_path) const {
+                                const std::vector<std::string>& variables) const {
   const auto shared = std::make_shared<Shared>();
   shared->launcher = shared_->launcher;
-  shared->test = {binary, test().name, library_path, /*is_reference=*/true};
+  shared->test = {binary, test().name, variables, /*is_reference=*/true};
   shared->broken = shared_->broken;
   CaseRunner other(shared, info_, nullptr);
   other.setup_seconds_ = setup_seconds_;

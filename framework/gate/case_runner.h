@@ -32,7 +32,7 @@ class CaseRunner {
   std::unique_ptr<Worker> start();
   /// The same case in a reference build, whose every error is a ReferenceFailure.
   [[nodiscard]] CaseRunner in_build(const std::filesystem::path& binary,
-                                    const std::string& library_path = "") const;
+                                    const std::vector<std::string>& variables = {}) const;
   /// A worker of `base` and one of this, both at the case and with their heaps laid out alike.
   /// `number` counts the pairs.
   Pair start_beside(CaseRunner& base, std::size_t number);

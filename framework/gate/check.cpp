@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gate/builds/inputs.h"
 #include "gate/lost_cases.h"
 #include "gate/stack_pass.h"
 #include "io/text.h"
@@ -68,8 +69,9 @@ Gated check_case(CaseRunner& runner, const Settings& settings, Stores& stores,
       // A cause is not worth building a commit for.
       const ReferenceBuild build =
           gated.partner ? *gated.partner : stores.builds().sources().front()(runner, *stored);
-      return runner.in_build(build.binary, build.library_path);
+      return runner.in_build(build.binary, build.variables);
     };
+    name_changed_files(runner, stored->inputs, gated.evidence.processes.front().counts, result);
     name_functions(runner, other_build, stored->stacks, result);
     add_past(*stored, result);
   }

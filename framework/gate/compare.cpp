@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gate/acceptance.h"
+#include "gate/builds/inputs.h"
 #include "gate/builds/separate.h"
 #include "gate/case_gate.h"
 #include "gate/sampling.h"
@@ -69,7 +70,13 @@ void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& setti
     base.finish(*pair.base);
     candidate.finish(*pair.candidate);
   };
-  judge_sequentially(settings, candidate.info(), reference, policy, result, add_pair);
+  const Evidence evidence =
+      judge_sequentially(settings, candidate.info(), reference, policy, result, add_pair);
+  if (const Counts& before = base_processes.front().counts;
+      before.opened && result.verdict == Verdict::kRegressed) {
+    name_changed_files(candidate, list_contents(inputs_of(before)),
+                       evidence.processes.front().counts, result);
+  }
   accepted.restate(largest_memory(base_processes), result, accepted_calls);
   if (base_leaks) {
     result.notes.emplace_back("the base build leaks, so the time was not compared");

@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include "io/error.h"
 #include "measure/call_pass.h"
 #include "measure/sampler.h"
 #include "model/case_info.h"
@@ -26,6 +27,8 @@ namespace perfgate {
 
 /// Holds the number of the worker's socket. Its presence makes a test binary a worker.
 inline constexpr const char* kWorkerVariable = "PERFGATE_WORKER_SOCKET";
+/// For a reference build: pairs of lines, each a path that it may open and the file to give it.
+inline constexpr const char* kSwapsVariable = "PERFGATE_WORKER_SWAPS";
 
 struct Hello {
   static constexpr const char* kName = "hello";
@@ -134,6 +137,12 @@ struct Failure {
     field("skipped", self.skipped);
     field("of_replay", self.of_replay);
   }
+};
+
+/// A stored trace cannot be replayed, which says nothing of the case. It is thrown on both sides of
+/// a Failure that is `of_replay`.
+struct ReplayFailure : Error {
+  using Error::Error;
 };
 
 struct Finished {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gate/baseline_builder.h"
+#include "gate/builds/inputs.h"
 #include "gate/check.h"
 #include "gate/lost_cases.h"
 #include "gate/prune.h"
@@ -94,13 +95,20 @@ class Recorder {
   }
 
  private:
+  struct Measured {
+    std::string build;
+    Inputs inputs;
+
+    bool operator==(const Measured&) const = default;
+  };
+
   struct Pending {
     BaselineBuilder builder;
     const Store* store;
     StoredReference reference;
     Policy policy;
     CaseResult result;
-    std::string build;  ///< As it was at the first process.
+    Measured measured;  ///< As it was at the first process.
     std::int64_t cases_in_test = 0;
   };
 
@@ -215,7 +223,8 @@ class Recorder {
         }
         if (result.verdict == Verdict::kPass) {
           try_to_keep(result, [&] {
-            stores_.builds().adopt(runner, gated.evidence.processes.back().counts.code, stored);
+            stores_.builds().adopt(runner, gated.evidence.processes.front().counts, stored,
+                                   gated.lacked_build);
           });
         }
         return;
@@ -233,14 +242,15 @@ class Recorder {
     if (const std::string slow = builder.describe_slow_setup(); !slow.empty()) {
       launcher_->say(one_line(result.name) + ": " + slow);
     }
-    const std::string build = name_build_of(builder);
-    pending_.push_back({std::move(builder), &store, reference, policy, result, build});
+    const Measured measured = name_files_of(builder);
+    pending_.push_back({std::move(builder), &store, reference, policy, result, measured});
     open_.push_back(&pending_.back());
   }
 
-  std::string name_build_of(BaselineBuilder& builder) {
-    return stores_.builds().name_of(builder.runner(),
-                                    builder.evidence().processes.back().counts.code);
+  static Measured name_files_of(BaselineBuilder& builder) {
+    const Counts& counts = builder.evidence().processes.front().counts;
+    return {name_of(builder.runner(), counts.code),
+            describe_inputs(inputs_of(counts), project_of(builder.runner()))};
   }
 
   /// Gives each open case a process, and stores those that need no more.
@@ -291,18 +301,19 @@ class Recorder {
       return;
     }
     Baseline baseline = pending.builder.build();
-    baseline.stacks = sample_for_baseline(pending.builder.runner(), result);
+    baseline.stacks = sample_for_baseline(pending.builder.runner());
     baseline.cases_in_test = pending.cases_in_test;
     // An improvement may win back only part of what was accepted, so it keeps the reason.
     const bool keeps_reason = replaces && options_.reason.empty();
     baseline.reason = keeps_reason ? pending.reference.time->reason : options_.reason;
     baseline.time_growth = grown_time(pending.reference.time, result);
     try_to_keep(result, [&] {
-      if (name_build_of(pending.builder) != pending.build) {
-        throw Error("it was rebuilt while it was being measured");
+      if (name_files_of(pending.builder) != pending.measured) {
+        throw Error("it was rebuilt, or a file that it reads changed, while it was being measured");
       }
-      baseline.build = pending.build;
-      stores_.builds().keep(pending.builder.runner(), evidence.processes.back().counts.code);
+      baseline.build = pending.measured.build;
+      baseline.inputs = pending.measured.inputs;
+      stores_.builds().keep(pending.builder.runner(), evidence.processes.front().counts);
     });
     const auto path = store.save(baseline, is_local(store));
     launcher_->say("Wrote " + path.string());

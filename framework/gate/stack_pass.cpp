@@ -11,6 +11,15 @@ constexpr double kBaselineStackSeconds = 0.4;
 constexpr int kStackTurns = 5;
 constexpr double kStackTurnSeconds = 0.12;
 
+decltype(auto) saying_where(const auto& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error(fmt::format("while its stacks were sampled, which --without stacks leaves out: {}",
+                            error.what()));
+  }
+}
+
 Stacks sample_alone(CaseRunner& runner, double seconds) {
   const auto worker = runner.start();
   Stacks stacks = worker->sample_stacks({seconds});
@@ -32,16 +41,11 @@ std::pair<Stacks, Stacks> sample_in_turn(CaseRunner base, CaseRunner& candidate)
 
 }  // namespace
 
-std::optional<Stacks> sample_for_baseline(CaseRunner& runner, CaseResult& result) {
+std::optional<Stacks> sample_for_baseline(CaseRunner& runner) {
   if (runner.settings().without.stacks) {
     return std::nullopt;
   }
-  try {
-    return sample_alone(runner, kBaselineStackSeconds).for_baseline();
-  } catch (const Error& error) {
-    result.notes.push_back(fmt::format("its stacks could not be sampled: {}", error.what()));
-    return std::nullopt;
-  }
+  return saying_where([&] { return sample_alone(runner, kBaselineStackSeconds).for_baseline(); });
 }
 
 void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other_build,
@@ -50,27 +54,23 @@ void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other
   if (time == nullptr || runner.settings().without.stacks) {
     return;
   }
-  std::string failure;
-  try {
-    const auto [before, now] = sample_in_turn(other_build(), runner);
-    // A build that is as slow today has nothing to show.
-    const bool is_as_slow = time->gating() == Gating::kBackstop ||
-                            now.call_ns < before.call_ns * (1 + (*time->ratio - 1) / 4);
-    add_function_causes(is_as_slow && stored ? *stored : before, now, result);
-    return;
-  } catch (const std::exception& error) {
-    failure = error.what();
-  }
-  try {
-    if (stored) {
-      add_function_causes(*stored, sample_alone(runner, kStackTurns * kStackTurnSeconds), result);
-      return;
+  saying_where([&] {
+    try {
+      const auto [before, now] = sample_in_turn(on_behalf_of_reference(true, other_build), runner);
+      // A build that is as slow today has nothing to show.
+      const bool is_as_slow = time->gating() == Gating::kBackstop ||
+                              now.call_ns < before.call_ns * (1 + (*time->ratio - 1) / 4);
+      add_function_causes(is_as_slow && stored ? *stored : before, now, result);
+    } catch (const ReferenceFailure& error) {
+      if (stored) {
+        add_function_causes(*stored, sample_alone(runner, kStackTurns * kStackTurnSeconds), result);
+      } else {
+        result.notes.push_back(
+            fmt::format("no function is named, since the other side's stacks could not be had: {}",
+                        error.what()));
+      }
     }
-  } catch (const Error& error) {
-    failure = error.what();
-  }
-  result.notes.push_back("no function is named, since the stacks of both sides could not be had: " +
-                         failure);
+  });
 }
 
 }  // namespace perfgate

@@ -1,7 +1,7 @@
 #pragma once
 
-// Samples stacks, in processes of their own. What goes wrong there is a note, and changes no
-// verdict.
+// Samples stacks, in processes of their own. A fault in one of the case's own is an Error, as it is
+// in any other, and one of the other build's is a note.
 
 #include <functional>
 #include <optional>
@@ -11,7 +11,7 @@
 namespace perfgate {
 
 /// For a new baseline.
-std::optional<Stacks> sample_for_baseline(CaseRunner& runner, CaseResult& result);
+std::optional<Stacks> sample_for_baseline(CaseRunner& runner);
 
 /// If the case's time has regressed, adds the functions that grew to `result`. It is held against
 /// the case in the build that `other_build` gives, or failing that against `stored`.

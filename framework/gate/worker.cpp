@@ -40,7 +40,7 @@ std::vector<std::string> worker_variables(const Settings& settings) {
 }
 
 Program worker_program(const TestRef& test, const Settings& settings) {
-  const auto& [binary, filter, library_path, is_reference] = test;
+  const auto& [binary, filter, own_variables, is_reference] = test;
   if (std::error_code ignored; access(binary.c_str(), X_OK) != 0) {
     throw_errno(binary.string() + ": cannot run");
   } else if (!std::filesystem::is_regular_file(binary, ignored)) {
@@ -55,9 +55,7 @@ Program worker_program(const TestRef& test, const Settings& settings) {
   std::vector<std::string> variables = worker_variables(settings);
   // If CUPTI is torn down after each trace, that can race with the next one and lose its kernels.
   variables.emplace_back("TEARDOWN_CUPTI=0");
-  if (!library_path.empty()) {
-    variables.push_back("LD_LIBRARY_PATH=" + library_path);
-  }
+  std::ranges::copy(own_variables, std::back_inserter(variables));
   Program program{.command = command,
                   .variables = variables,
                   // GoogleTest also obeys these three of Bazel's.

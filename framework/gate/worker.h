@@ -24,11 +24,6 @@ struct ReferenceFailure : Error {
   using Error::Error;
 };
 
-/// A stored trace cannot be replayed, which says nothing of the case either.
-struct ReplayFailure : Error {
-  using Error::Error;
-};
-
 /// Whatever `action` throws becomes a ReferenceFailure, if `is_reference`.
 decltype(auto) on_behalf_of_reference(bool is_reference, const auto& action) {
   try {
@@ -44,7 +39,7 @@ decltype(auto) on_behalf_of_reference(bool is_reference, const auto& action) {
 struct TestRef {
   std::filesystem::path binary;
   std::string name;
-  std::string library_path{};  ///< Takes the place of LD_LIBRARY_PATH, unless it is empty.
+  std::vector<std::string> variables{};  ///< As in a Program.
   bool is_reference = false;
 };
 

@@ -179,6 +179,22 @@ std::vector<std::string> explain_time(const Profile& before, const Profile& now,
   return largest_growth(before, now, ratio, "operators", describe);
 }
 
+double own_wait_share(const std::vector<Timings>& processes) {
+  std::vector<double> shares;
+  for (const Timings& process : processes) {
+    std::ranges::copy(process.own_wait_shares, std::back_inserter(shares));
+  }
+  return shares.empty() ? 0 : std::round(central_mean(shares) * 100) / 100;
+}
+
+std::vector<std::string> explain_crowding(double before, double now, double ratio) {
+  if ((now - before) * ratio <= (ratio - 1) / 2) {
+    return {};
+  }
+  return {fmt::format("{} for {}% of its time, and did for {}%", kCrowded,
+                      format_fixed(now * 100, 0), format_fixed(before * 100, 0))};
+}
+
 std::vector<std::string> explain_kernels(const Profile& before, const Profile& now,
                                          const Metric& kernel_time) {
   const auto describe = [&](const std::string& name, double was, double is) {

@@ -189,12 +189,15 @@ void add_function_causes(const Stacks& before, const Stacks& now, CaseResult& re
   const double ratio = *time.ratio;
   if (before.samples == 0 || now.samples == 0) {
     result.notes.emplace_back(
-        "no function is named, since no sample fell in the step: does it block SIGPROF, or is it "
+        "no function is named, since no sample fell in the step: does it block SIGURG, or is it "
         "far shorter than before_each?");
     return;
   }
   const Stacks renamed = in_terms_of(before, now);
-  const StackChanges changes = line_up(renamed, now, ratio);
+  // Crowding slows every function alike, so only one that has gained a share can be to blame.
+  const bool is_crowded = std::ranges::any_of(
+      result.cause, [](const std::string& line) { return line.starts_with(kCrowded); });
+  const StackChanges changes = line_up(renamed, now, is_crowded ? 1 : ratio);
   const auto is_sure = [&](const Times& times) {
     const auto variance = [](double share, std::int64_t samples) {
       return share * std::max(1 - share, 0.1) / static_cast<double>(samples);
@@ -215,8 +218,9 @@ void add_function_causes(const Stacks& before, const Stacks& now, CaseResult& re
   if (lines.empty()) {
     lines = describe_spread_growth(changes, ratio, *time.baseline, is_sure);
   }
-  const auto place = std::ranges::find_if(
-      result.cause, [&](const std::string& line) { return leads || line.starts_with(kSameWork); });
+  const auto place = std::ranges::find_if(result.cause, [&](const std::string& line) {
+    return (leads && !is_crowded) || line.starts_with(kSameWork);
+  });
   result.cause.insert(place, lines.begin(), lines.end());
   result.stacks = flame_graph(renamed, now, ratio, *time.baseline);
 }

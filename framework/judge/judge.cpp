@@ -105,6 +105,10 @@ void add_cause(const Evidence& evidence, const Reference& reference, CaseResult&
   });
   const bool slowed = slower != result.metrics.end();
   const TimeSummary before = reference.summary().value_or(TimeSummary{});
+  if (slowed) {
+    append(result.cause, explain_crowding(before.own_wait_share, own_wait_share(evidence.timings()),
+                                          *slower->ratio));
+  }
   const Metric* const kernels = result.find(metric::kKernelTime);
   if (regressed(kernels)) {
     append(result.cause, explain_kernels(before.kernels.value_or(Profile{}),

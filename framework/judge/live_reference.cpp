@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "judge/cause.h"
 #include "judge/control.h"
 #include "judge/gpu_notes.h"
 #include "judge/reference.h"
@@ -30,7 +31,8 @@ std::optional<TimeSummary> LiveReference::summary() const {
                      profile,
                      average_kernels(timings),
                      std::nullopt,
-                     calls};
+                     calls,
+                     own_wait_share(timings)};
 }
 
 void LiveReference::judge_time(const std::vector<Timings>& processes, const Policy& policy,

@@ -53,6 +53,23 @@ Metric on_scale_of(const Metric& stored, Metric paired) {
   return paired;
 }
 
+std::vector<Metric> unchanged_clocks(const std::vector<Metric>& metrics) {
+  std::vector<Metric> times;
+  for (const Metric& time : metrics) {
+    if (time.gating() == Gating::kClock && time.baseline) {
+      times.push_back({.name = time.name,
+                       .unit = time.unit,
+                       .verdict = Verdict::kPass,
+                       .shown_only = time.shown_only,
+                       .baseline = time.baseline,
+                       .current = *time.baseline,
+                       .ratio = 1,
+                       .threshold = time.threshold});
+    }
+  }
+  return times;
+}
+
 }  // namespace
 
 bool needs_pairs(const StoredReference& reference, const Policy& policy) {
@@ -69,8 +86,12 @@ void PairedReference::judge_time(const std::vector<Timings>& processes, const Po
   live.likely_spread =
       std::numbers::sqrt2 * robust_spread(logs(recorded.replay.value_or(recorded.probes).ratios));
   CaseResult by_pairs;
-  live.judge_time(own, policy, final_test, by_pairs);
   stored.judge_time(processes, for_second_test(policy), final_test, result);
+  if (own.empty()) {
+    by_pairs.metrics = unchanged_clocks(result.metrics);
+  } else {
+    live.judge_time(own, policy, final_test, by_pairs);
+  }
   result.control = name;
 
   const bool replayed = processes.front().rounds.contains(series::kReplay);
@@ -105,15 +126,16 @@ void PairedReference::judge_time(const std::vector<Timings>& processes, const Po
   const Metric& worst = result.metrics.emplace_back(std::ranges::min(
       backstops, {}, [](const Metric& one) { return std::pair(one.verdict, -*one.ratio); }));
   if (overall_verdict(result.metrics) == Verdict::kPass && *worst.low > 1 + policy.threshold / 2) {
-    result.notes.push_back(fmt::format(
-        "both builds read {} against the stored time, which the machine alone can explain",
-        format_change(*worst.ratio)));
+    result.notes.push_back(
+        fmt::format("it reads {} against the stored time, as its reference does, which the machine "
+                    "alone can explain",
+                    format_change(*worst.ratio)));
   }
 }
 
 const char* PairedReference::explain_backstop() const {
-  return "the reference build is as slow today: look for what both read, such as a variable, a "
-         "data file or a library";
+  return "the reference build is as slow today: look for what both share, such as a variable "
+         "or a library of the system's";
 }
 
 }  // namespace perfgate

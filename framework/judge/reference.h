@@ -18,6 +18,7 @@ struct TimeSummary {
   std::optional<Profile> kernels{};
   std::optional<double> gpu_clock_mhz{};
   std::optional<CallSummary> calls{};
+  double own_wait_share = 0;
 };
 
 /// What a case is held against.
@@ -84,7 +85,8 @@ struct LiveReference final : Reference {
 };
 
 /// Baselines, and the build behind them, which runs in turn with the case and decides its time. The
-/// stored times are the backstop, since a pair cancels whatever slows both builds.
+/// stored times are the backstop, since a pair cancels whatever slows both builds. With no pairs,
+/// the case is that very build, and its time is unchanged but for what the backstop shows.
 struct PairedReference final : Reference {
   /// `baselines` has a time.
   PairedReference(StoredReference baselines, std::string build_name)

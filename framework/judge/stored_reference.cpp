@@ -105,7 +105,8 @@ std::optional<TimeSummary> StoredReference::summary() const {
   return TimeSummary{
       time->time.step_ns(), twin == series_ns.end() ? std::nullopt : std::optional(twin->second),
       time->profile,        time->kernels,
-      time->gpu_clock_mhz,  time->call_summary};
+      time->gpu_clock_mhz,  time->call_summary,
+      time->own_wait_share};
 }
 
 double StoredReference::probe_share() const {

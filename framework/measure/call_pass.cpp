@@ -232,7 +232,7 @@ class Pass {
     const auto run_call = [&] {
       const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
       traced ? step_->traced_call() : step_->call();
-      return stopwatch.stop().host_ns;
+      return floor_.raise(stopwatch.stop()).host_ns;
     };
     const double ns = traced ? run_call() : run_counted(run_call);
     const MemoryState after = device_->memory();
@@ -260,6 +260,7 @@ class Pass {
   const WatchedStep* step_;
   std::vector<LoggedCall> log_;
   ThrottleGuard throttle_{*clock_};
+  HelperFloor floor_;
   double fastest_ns_ = std::numeric_limits<double>::infinity();
   std::int64_t prepared_tensor_bytes_ = 0;
   std::int64_t prepared_heap_bytes_ = 0;

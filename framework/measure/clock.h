@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "io/files.h"
+#include "measure/crowd.h"
 
 namespace perfgate {
 
@@ -18,6 +19,11 @@ class Clock {
   /// waits and I/O are not included.
   virtual std::int64_t preempted_ns() = 0;
   virtual void sleep(std::int64_t nanoseconds) = 0;
+
+  /// These three are as in a Crowd.
+  virtual void mark_crowd() = 0;
+  virtual OwnWait own_part_of(std::int64_t waited_ns) = 0;
+  virtual bool crowd_outnumbers_cores() = 0;
 };
 
 /// The steady clock, and the scheduler's account of the thread that constructs it. Where the kernel
@@ -28,9 +34,13 @@ class SystemClock : public Clock {
   std::int64_t now_ns() override;
   std::int64_t preempted_ns() override;
   void sleep(std::int64_t nanoseconds) override;
+  void mark_crowd() override { crowd_.mark(); }
+  OwnWait own_part_of(std::int64_t waited_ns) override { return crowd_.own_part_of(waited_ns); }
+  bool crowd_outnumbers_cores() override { return crowd_.outnumbers_cores(); }
 
  private:
   Descriptor scheduler_statistics_;
+  Crowd crowd_;
 };
 
 }  // namespace perfgate

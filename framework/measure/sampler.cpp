@@ -8,12 +8,14 @@
 #include "io/error.h"
 #include "judge/summary.h"
 #include "measure/kernel_runs.h"
-#include "measure/stopwatch.h"
 
 namespace perfgate {
 namespace {
 
 constexpr double kSliceNs = 1e6;
+/// Threads that share a core take turns of several milliseconds, and one that has just woken goes
+/// first. So most short slices would have no wait in them.
+constexpr double kCrowdedSliceNs = 5e7;
 constexpr double kHostProbeSliceNs = 1e5;
 constexpr double kDeviceProbeSliceNs = 3e5;  // Beside this, its launch is small.
 constexpr double kMaxIterations = 1e8;
@@ -47,6 +49,7 @@ double slice_ns(const Subject& subject) {
 std::int64_t Sampler::add(const std::string& name, Subject subject, std::int64_t preferred) {
   Entry& entry = entries_[name] = {std::move(subject)};
   warm_up(entry);
+  entry.is_crowded = is_crowded(entry);
   const std::int64_t fitting = iterations_for(entry, entry.whole_ns);
   const bool usable = !runs_alone(entry.subject) && preferred > 0 && preferred / 8 <= fitting &&
                       fitting / 8 <= preferred;
@@ -58,7 +61,28 @@ std::int64_t Sampler::iterations_for(const Entry& entry, double step_ns) const {
   if (runs_alone(entry.subject)) {
     return 1;
   }
-  return std::llround(std::clamp(slice_ns(entry.subject) / step_ns, 1.0, kMaxIterations));
+  const double length_ns = entry.is_crowded ? kCrowdedSliceNs : slice_ns(entry.subject);
+  return std::llround(std::clamp(length_ns / step_ns, 1.0, kMaxIterations));
+}
+
+bool Sampler::is_crowded(const Entry& entry) {
+  const Subject& subject = entry.subject;
+  if (subject.is_control || runs_alone(subject) || entry.whole_ns > kCrowdedSliceNs / 2 ||
+      !clock_->crowd_outnumbers_cores()) {
+    return false;
+  }
+  clock_->mark_crowd();
+  const std::int64_t preempted_ns = clock_->preempted_ns();
+  const std::int64_t batch = subject.before_each ? 1 : entry.iterations;
+  const double calls = std::min(kCrowdedSliceNs / entry.whole_ns, kMaxIterations);
+  for (std::int64_t left = std::llround(calls); left > 0; left -= batch) {
+    if (subject.before_each) {
+      subject.before_each();
+    }
+    subject.loop(batch);
+  }
+  device_->synchronize();
+  return clock_->own_part_of(clock_->preempted_ns() - preempted_ns).lacks_cores;
 }
 
 bool Sampler::is_queued(const Subject& subject) const {
@@ -92,7 +116,7 @@ void Sampler::warm_up(Entry& entry) {
   }
 }
 
-Sampler::Slice Sampler::time_slice(const Entry& entry, const Slowdown& slowdown) {
+Sampler::Slice Sampler::time_slice(Entry& entry, const Slowdown& slowdown) {
   const Subject& subject = entry.subject;
   if (subject.reset) {
     subject.reset();
@@ -112,15 +136,17 @@ Sampler::Slice Sampler::time_slice(const Entry& entry, const Slowdown& slowdown)
   for (std::int64_t call = 0; call < entry.iterations; ++call) {
     subject.before_each();
     const Slice one = time_batch(entry, 1, slowdown);
-    slice = {slice.device_ns + one.device_ns / iterations, slice.host_ns + one.host_ns / iterations,
-             slice.launch_ns + one.launch_ns / iterations, one.clock_mhz};
+    for (const auto time :
+         {&Slice::device_ns, &Slice::host_ns, &Slice::launch_ns, &Slice::own_wait_ns}) {
+      slice.*time += one.*time / iterations;
+    }
+    slice.clock_mhz = one.clock_mhz;
   }
   slice.whole_ns = static_cast<double>(clock_->now_ns() - start) / iterations;
   return slice;
 }
 
-Sampler::Slice Sampler::time_batch(const Entry& entry, std::int64_t calls,
-                                   const Slowdown& slowdown) {
+Sampler::Slice Sampler::time_batch(Entry& entry, std::int64_t calls, const Slowdown& slowdown) {
   const Subject& subject = entry.subject;
   const bool queued = is_queued(subject);
   const bool slows_device = slowdown.fraction > 0 && queued && slowdown.kernel_ns != 0;
@@ -146,7 +172,13 @@ Sampler::Slice Sampler::time_batch(const Entry& entry, std::int64_t calls,
     for (const std::int64_t until = clock_->now_ns() + extra_ns; clock_->now_ns() < until;) {
     }
   }
-  const Lap lap = stopwatch.stop();
+  Lap lap = stopwatch.stop();
+  if (subject.is_control) {
+    lap.device_ns -= lap.own_wait_ns;
+    lap.host_ns -= lap.own_wait_ns;
+  } else {
+    lap = entry.floor.raise(lap, iterations);
+  }
   if (queued) {
     clock_mhz = std::min(clock_mhz, device_->read_clock_mhz());
     throttle_.observe(clock_mhz);
@@ -156,7 +188,8 @@ Sampler::Slice Sampler::time_batch(const Entry& entry, std::int64_t calls,
           .host_ns = host_ns,
           .launch_ns = lap.launch_ns / iterations,
           .clock_mhz = clock_mhz,
-          .whole_ns = host_ns};
+          .whole_ns = host_ns,
+          .own_wait_ns = lap.own_wait_ns / iterations};
 }
 
 std::vector<Sampler::Round> Sampler::take_rounds(const SamplePlan& plan) {
@@ -173,7 +206,7 @@ std::vector<Sampler::Round> Sampler::take_rounds(const SamplePlan& plan) {
     const std::int64_t start = clock_->now_ns();
     Round& round = rounds.emplace_back();
     for (const std::string& name : order) {
-      const Entry& entry = entries_.at(name);
+      Entry& entry = entries_.at(name);
       device_->push_range(name);
       const Slice slice = time_slice(entry, name == series::kCase ? plan.slowdown : Slowdown{});
       device_->pop_range();
@@ -208,6 +241,9 @@ Timings Sampler::sample(const SamplePlan& plan) {
     timings.throttled_rounds += round.throttled ? 1 : 0;
     for (const auto& [name, slice] : round.slices) {
       timings.rounds[name].push_back(slice.device_ns);
+      if (name == series::kCase) {
+        timings.own_wait_shares.push_back(slice.own_wait_ns / slice.host_ns);
+      }
       if (!device_->asynchronous()) {
         continue;
       }

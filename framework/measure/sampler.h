@@ -9,6 +9,7 @@
 
 #include "measure/clock.h"
 #include "measure/device.h"
+#include "measure/stopwatch.h"
 #include "measure/throttle.h"
 #include "model/measurement.h"
 
@@ -25,6 +26,8 @@ struct Subject {
   Kind kind = Kind::kStep;
   /// Runs untimed before each iteration, which is then timed alone.
   std::function<void()> before_each{};
+  /// The step's threads do not count against a control, or it would slow with the step.
+  bool is_control = kind != Kind::kStep;
 };
 
 /// For calibration: makes the case slower. On a GPU that is by a kernel, unless the step runs none.
@@ -57,7 +60,7 @@ struct SamplePlan {
 };
 
 /// Times several subjects in turn, in slices of about a millisecond, so that they all meet the
-/// same machine.
+/// same machine. A step that its own threads crowd gets longer ones.
 class Sampler {
  public:
   Sampler(Device& device, Clock& clock, bool flush_cache)
@@ -75,6 +78,8 @@ class Sampler {
     std::int64_t iterations = 1;
     double warm_ns = 0;   ///< Its best iteration while warming up.
     double whole_ns = 0;  ///< The same with `before_each`, by which a slice is sized.
+    bool is_crowded = false;
+    HelperFloor floor{};
   };
 
   /// Times are per iteration.
@@ -84,6 +89,7 @@ class Sampler {
     double launch_ns = 0;  ///< Until the host had queued everything.
     double clock_mhz = 0;
     double whole_ns = 0;  ///< The host's time, with `before_each`.
+    double own_wait_ns = 0;
   };
 
   struct Round {
@@ -97,9 +103,11 @@ class Sampler {
   [[nodiscard]] bool is_queued(const Subject& subject) const;
   /// Whether each of its slices has one call.
   [[nodiscard]] bool runs_alone(const Subject& subject) const;
-  Slice time_slice(const Entry& entry, const Slowdown& slowdown = {});
-  Slice time_batch(const Entry& entry, std::int64_t calls, const Slowdown& slowdown);
+  Slice time_slice(Entry& entry, const Slowdown& slowdown = {});
+  Slice time_batch(Entry& entry, std::int64_t calls, const Slowdown& slowdown);
   void warm_up(Entry& entry);
+  /// Whether its process lacks cores while it runs without a pause.
+  bool is_crowded(const Entry& entry);
   [[nodiscard]] std::int64_t iterations_for(const Entry& entry, double step_ns) const;
 
   Device* device_;

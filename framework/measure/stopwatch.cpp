@@ -5,12 +5,13 @@
 namespace perfgate {
 
 Stopwatch::Stopwatch(Device& device, Clock& clock, Watch watch)
-    : device_(&device),
-      clock_(&clock),
-      watch_(device.asynchronous() ? watch : Watch::kHostAlone),
-      outer_start_ns_(clock.now_ns()),
-      preempted_before_ns_(clock.preempted_ns()),
-      start_ns_(clock.now_ns()) {
+    : device_(&device), clock_(&clock), watch_(device.asynchronous() ? watch : Watch::kHostAlone) {
+  if (watch_ == Watch::kHostAlone) {
+    clock.mark_crowd();
+  }
+  outer_start_ns_ = clock.now_ns();
+  preempted_before_ns_ = clock.preempted_ns();
+  start_ns_ = clock.now_ns();
   if (watch_ == Watch::kEvents) {
     device.mark_start();
   }
@@ -24,6 +25,7 @@ std::int64_t Stopwatch::running_ns() const {
 Lap Stopwatch::stop() const {
   const std::int64_t launch_ns = clock_->now_ns() - start_ns_;
   std::int64_t host_ns = launch_ns;
+  OwnWait own;
   if (watch_ == Watch::kEvents) {
     device_->mark_stop();
   }
@@ -35,10 +37,22 @@ Lap Stopwatch::stop() const {
   } else if (const std::int64_t waited = clock_->preempted_ns() - preempted_before_ns_;
              waited > 0) {
     host_ns = std::min(host_ns, clock_->now_ns() - outer_start_ns_ - waited);
+    own = clock_->own_part_of(waited);
+    own.ns = std::min(own.ns, launch_ns - host_ns);
+    host_ns += own.ns;
   }
   const auto host = static_cast<double>(std::max<std::int64_t>(host_ns, 1));
   return {watch_ == Watch::kEvents ? std::max(device_->marked_ns(), 1.0) : host, host,
-          static_cast<double>(std::max<std::int64_t>(launch_ns, 1))};
+          static_cast<double>(std::max<std::int64_t>(launch_ns, 1)), static_cast<double>(own.ns),
+          static_cast<double>(std::min(own.helper_ns, launch_ns))};
+}
+
+Lap HelperFloor::raise(Lap lap, double calls) {
+  least_call_ns_ = std::min(least_call_ns_, std::max(lap.host_ns, lap.helper_ns) / calls);
+  if (lap.helper_ns > lap.host_ns) {
+    lap.device_ns = lap.host_ns = std::max(lap.host_ns, least_call_ns_ * calls);
+  }
+  return lap;
 }
 
 }  // namespace perfgate

@@ -12,6 +12,7 @@
 #include "io/rule.h"
 #include "model/case_info.h"
 #include "model/environment.h"
+#include "model/inputs.h"
 #include "model/measurement.h"
 #include "model/stacks.h"
 #include "model/work.h"
@@ -67,7 +68,7 @@ struct TimeBaseline {
 
 /// One case in one environment: one file.
 struct Baseline : Counts {
-  static constexpr std::int64_t kSchemaVersion = 2;
+  static constexpr std::int64_t kSchemaVersion = 3;
 
   std::int64_t schema_version = kSchemaVersion;
   CaseId id;
@@ -77,7 +78,8 @@ struct Baseline : Counts {
   std::string recorded;  ///< UTC, in ISO 8601.
   std::string build;     ///< A hash of the program and its own libraries, as they were measured.
   std::string libtorch;  ///< As in LoadedCode.
-  std::string reason;    ///< Why a worse value was accepted.
+  std::optional<Inputs> inputs;  ///< Absent if they are unknown, as before version 3.
+  std::string reason;            ///< Why a worse value was accepted.
   std::string advisory;
   CaseLimits limits;
   Environment environment;
@@ -88,6 +90,7 @@ struct Baseline : Counts {
   std::optional<CallSummary> call_summary;
   std::optional<Profile> kernels;  ///< Empty if the step ran none, and absent if that is unknown.
   std::optional<double> gpu_clock_mhz;
+  double own_wait_share = 0;  ///< Of its time, its own threads or children had its core for this.
   /// For each time metric, the product of the changes that `record` has measured under this key.
   /// Raw times move with the machine, so two versions of a file are compared by this.
   std::map<std::string, double> time_growth;
@@ -110,6 +113,7 @@ struct Baseline : Counts {
     field("recorded", self.recorded);
     field.sparse("build", self.build);
     field.sparse("libtorch", self.libtorch);
+    field("inputs", self.inputs);
     field.sparse("reason", self.reason);
     field.sparse("advisory", self.advisory);
     field.sparse("limits", self.limits);
@@ -123,6 +127,7 @@ struct Baseline : Counts {
     field("calls", self.call_summary);
     field("kernels", self.kernels, Rule::kNonNegative);
     field("gpu_clock_mhz", self.gpu_clock_mhz, Rule::kPositive);
+    field.sparse("own_wait_share", self.own_wait_share, Rule::kNonNegative);
     field.sparse("time_growth", self.time_growth, Rule::kPositive);
     field("iterations", self.iterations, Rule::kPositive);
     field("profile", self.profile, Rule::kNonNegative);

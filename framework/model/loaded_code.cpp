@@ -18,23 +18,6 @@ bool is_runtime(const fs::path& library) {
                             "libcuda.so", "libcudart.so", "libcupti.so", "libnccl.so"});
 }
 
-/// All that is installed beside such a library came with it, unless the program is there too.
-std::vector<fs::path> runtime_roots(const LoadedCode& code) {
-  std::vector<fs::path> roots;
-  for (const fs::path library : code.libraries) {
-    std::error_code gone;
-    fs::path root = fs::canonical(library.parent_path(), gone);
-    if (root.string().ends_with("/torch/lib") && fs::exists(root / "../__init__.py", gone)) {
-      root = root.parent_path().parent_path();  // A wheel has CUDA's libraries in other packages.
-    }
-    if (is_runtime(library) && !root.empty() && std::ranges::count(roots, root) == 0 &&
-        !lies_under(code.program, root)) {
-      roots.push_back(root);
-    }
-  }
-  return roots;
-}
-
 }  // namespace
 
 bool is_part_of_libtorch(const fs::path& library) {
@@ -49,8 +32,24 @@ bool lies_under(const fs::path& path, const fs::path& folder) {
   return !gone && fs::canonical(path, gone).string().starts_with((real / "").string());
 }
 
+std::vector<fs::path> LoadedCode::runtime_roots() const {
+  std::vector<fs::path> roots;
+  for (const fs::path library : libraries) {
+    std::error_code gone;
+    fs::path root = fs::canonical(library.parent_path(), gone);
+    if (root.string().ends_with("/torch/lib") && fs::exists(root / "../__init__.py", gone)) {
+      root = root.parent_path().parent_path();  // A wheel has CUDA's libraries in other packages.
+    }
+    if (is_runtime(library) && !root.empty() && std::ranges::count(roots, root) == 0 &&
+        !lies_under(program, root)) {
+      roots.push_back(root);
+    }
+  }
+  return roots;
+}
+
 std::vector<fs::path> LoadedCode::own_libraries() const {
-  const std::vector<fs::path> roots = runtime_roots(*this);
+  const std::vector<fs::path> roots = runtime_roots();
   std::vector<fs::path> own;
   for (const fs::path library : libraries) {
     std::error_code gone;  // A step may unpack a library, load it and delete it.

@@ -13,6 +13,9 @@ struct LoadedCode {
   std::vector<std::string> libraries{};  ///< In the order that they were loaded.
   std::string libtorch{};  ///< Names the very files of LibTorch, and of its maths libraries.
 
+  /// The folders of LibTorch, CUDA, the compiler's libraries and the system's. All that is in one
+  /// came with those, so a folder that also has the program is left out.
+  [[nodiscard]] std::vector<std::filesystem::path> runtime_roots() const;
   /// All but those that came with LibTorch, CUDA, the compiler or the system.
   [[nodiscard]] std::vector<std::filesystem::path> own_libraries() const;
   /// Where the others are, apart from the system's folder.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/calls.h"
 #include "model/environment.h"
@@ -31,6 +32,8 @@ struct Counts {
   bool uses_threads = false;    ///< A noticeable part of the step ran on other threads.
   bool can_move_pages = false;  ///< Its heap is large enough for their places to matter.
   LoadedCode code{};            ///< Once the step has run.
+  /// The paths of the test's inputs, as in a ReadFile. Absent after a brief pass.
+  std::optional<std::vector<std::string>> opened{};
 
   static void fields(auto& self, auto& field) {
     field("memory", self.memory);
@@ -44,6 +47,7 @@ struct Counts {
     field("uses_threads", self.uses_threads);
     field("can_move_pages", self.can_move_pages);
     field("code", self.code);
+    field("opened", self.opened);
   }
 };
 

@@ -48,6 +48,8 @@ struct Timings {
   std::vector<double> clocks_mhz{};   ///< A GPU's, at the case's slice in each of `rounds`.
   std::int64_t throttled_rounds = 0;  ///< Kept because there was no time left to take them again.
   std::int64_t slice_calls = 1;       ///< The case's calls in one slice.
+  /// In each round, the part of the case's time for which its own threads or children had its core.
+  std::vector<double> own_wait_shares{};
 
   /// Adds what the same process measured later.
   void append(const Timings& more);
@@ -61,6 +63,7 @@ struct Timings {
     field("clocks_mhz", self.clocks_mhz);
     field("throttled_rounds", self.throttled_rounds);
     field("slice_calls", self.slice_calls, Rule::kPositive);
+    field("own_wait_shares", self.own_wait_shares);
   }
 };
 

@@ -132,10 +132,12 @@ void Supervisor::check_deadline(double start, double timeout_seconds, std::strin
 }
 
 void Supervisor::pin_to_core(std::optional<std::size_t> n) const {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+  if (!own_cores_ &&
+      sched_getaffinity(child_->pid(), sizeof(cpu_set_t), &own_cores_.emplace()) != 0) {
+    own_cores_.reset();
     return;
   }
+  cpu_set_t allowed = *own_cores_;
   if (n) {
     std::size_t before = *n % CPU_COUNT(&allowed);
     for (int core = 0; core < CPU_SETSIZE; ++core) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -71,6 +73,7 @@ class Supervisor {
   int reap();
 
   std::optional<Child> child_;
+  mutable std::optional<cpu_set_t> own_cores_;  ///< Its main thread's, before it was first pinned.
   bool own_group_;
   std::size_t max_output_bytes_;
   Descriptor lifeline_;  ///< Nothing is written to it.

@@ -20,6 +20,9 @@ std::string change_and_interval(const Metric* metric) {
   if (metric == nullptr) {
     return "";
   }
+  if (metric->gating() == Gating::kClock && metric->ratio == 1 && !metric->low) {
+    return "unchanged";  // It is its own reference, so no change was measured.
+  }
   const auto bound = [&](double value) {
     return metric->ratio ? format_change(value) : format_value(metric->unit, value);
   };

@@ -4,14 +4,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <string_view>
 #include <vector>
 
-#include "stacks/unwind.h"
+#include "stacks/stack_copies.h"
 
 namespace perfgate {
 
 struct StackSample {
-  std::vector<std::uintptr_t> frames{};  ///< As in an Unwound.
+  std::vector<std::uintptr_t> frames{};  ///< The innermost first: code, and scopes' numbers.
   bool is_helper = false;                ///< It is not of the thread that calls the step.
   bool waits = false;  ///< That thread was in a system call, while another was at work.
 };
@@ -23,8 +25,7 @@ struct SampledStep {
   std::function<void()> after_loop{};
 };
 
-/// Only one may run at a time. Its signal interrupts the step, so it belongs in a process that
-/// nothing else depends on.
+/// Only one may run at a time. It slows the step, so it belongs in a process that is not timed.
 class StackSampler {
  public:
   /// Calls the step at least once. The first time, it also warms it up.
@@ -37,6 +38,7 @@ class StackSampler {
   void warm_up(const SampledStep& step);
 
   std::vector<StackSample> samples_;
+  std::optional<StackCopies> copies_;
   double warm_call_seconds_ = 0;
   double seconds_ = 0;
   std::int64_t calls_ = 0;

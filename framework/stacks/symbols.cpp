@@ -36,12 +36,17 @@ std::string own_line(Dwfl_Module* file, std::uintptr_t address) {
 
 }  // namespace
 
-Symbols::Symbols(const LoadedCode& code) : files_(dwfl_begin(&kCallbacks), dwfl_end) {
+ProcessFiles list_process_files() {
   unsetenv("DEBUGINFOD_URLS");  // Or libdw would ask a server about every file.
-  if (!files_ || dwfl_linux_proc_report(files_.get(), getpid()) != 0 ||
-      dwfl_report_end(files_.get(), nullptr, nullptr) != 0) {
+  ProcessFiles files(dwfl_begin(&kCallbacks), dwfl_end);
+  if (!files || dwfl_linux_proc_report(files.get(), getpid()) != 0 ||
+      dwfl_report_end(files.get(), nullptr, nullptr) != 0) {
     throw Error(fmt::format("cannot list the files of this process: {}", dwfl_errmsg(-1)));
   }
+  return files;
+}
+
+Symbols::Symbols(const LoadedCode& code) : files_(list_process_files()) {
   own_files_.insert(code.program);
   for (const fs::path& library : code.own_libraries()) {
     own_files_.insert(fs::weakly_canonical(library));

@@ -15,6 +15,10 @@ struct Dwfl_Module;
 
 namespace perfgate {
 
+/// libdw's view of the files that this process has loaded.
+using ProcessFiles = std::unique_ptr<Dwfl, void (*)(Dwfl*)>;
+ProcessFiles list_process_files();
+
 /// Names addresses in this process's code, from its files' symbol tables.
 class Symbols {
  public:
@@ -34,7 +38,7 @@ class Symbols {
   /// With the address at which it starts. Null if it has no symbol.
   const Functions::value_type* function_at(Dwfl_Module* file, std::uintptr_t address);
 
-  std::unique_ptr<Dwfl, void (*)(Dwfl*)> files_;
+  ProcessFiles files_;
   std::set<std::string> own_files_;
   std::map<Dwfl_Module*, Functions> functions_;
   std::map<std::uintptr_t, Frame> frames_;

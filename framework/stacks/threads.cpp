@@ -2,12 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
-#include <ctime>
 
+#include "io/system.h"
 #include "io/text.h"
 
 namespace perfgate {
@@ -17,19 +18,18 @@ OtherThreads::OtherThreads()
 
 // Its clock is far cheaper to read than its state, and rules out a pool's idle threads.
 bool OtherThreads::is_at_work(pid_t thread, const char* name) {
-  constexpr unsigned kThreadClock = 6;  // As pthread_getcpuclockid() makes one.
-  timespec time{};
-  clock_gettime(static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3U | kThreadClock), &time);
-  const std::int64_t ns = 1 + time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  const std::int64_t ns = 1 + read_clock_ns(clock_of_thread(thread));
   std::int64_t& asleep_at = asleep_at_ns_[thread % asleep_at_ns_.size()];
   if (asleep_at == ns) {
     return false;
   }
   std::array<char, 64> text{};
   std::memcpy(stpcpy(text.data(), name), "/stat", sizeof "/stat");
-  const Descriptor file(openat(tasks_.get(), text.data(), O_RDONLY | O_CLOEXEC));
-  const std::string_view status(text.data(),
-                                std::max<ssize_t>(read(file.get(), text.data(), text.size()), 0));
+  // These go round the program's hooks.
+  const Descriptor file(
+      static_cast<int>(syscall(SYS_openat, tasks_.get(), text.data(), O_RDONLY | O_CLOEXEC)));
+  const std::string_view status(
+      text.data(), std::max(syscall(SYS_read, file.get(), text.data(), text.size()), 0L));
   const std::size_t name_end = status.rfind(')');
   const bool is_ready =
       name_end != std::string_view::npos && status.substr(name_end).starts_with(") R");

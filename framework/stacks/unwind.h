@@ -1,40 +1,52 @@
 #pragma once
 
-// Reads a thread's stack inside a signal's handler, with the compiler's own unwinder.
-
-#include <array>
 #include <cstdint>
-#include <string>
 #include <string_view>
+#include <unordered_map>
+#include <vector>
 
-#include "model/stacks.h"
+#include "stacks/stack_copies.h"
+#include "stacks/symbols.h"
 
 namespace perfgate {
 
-inline constexpr std::uintptr_t kMaxScopes = 4096;
-
 struct Unwound {
-  /// The innermost first: addresses in code, and the numbers of scopes, which are below kMaxScopes.
-  std::array<std::uintptr_t, Stacks::kMaxDepth> frames;
-  std::size_t depth;
+  /// The innermost first: addresses in code, and the numbers of scopes.
+  std::vector<std::uintptr_t> frames{};
+  bool is_whole = false;
 };
 
-/// While one lives, unwinding neither allocates nor crashes.
-class ReadyToUnwind {
+/// Finds the frames in copies of this process's stacks, by the code that is loaded now.
+class Unwinder {
  public:
-  ReadyToUnwind();
-  ReadyToUnwind(const ReadyToUnwind&) = delete;
-  ReadyToUnwind& operator=(const ReadyToUnwind&) = delete;
-  ~ReadyToUnwind();
+  Unwinder();
+  Unwinder(const Unwinder&) = delete;
+  Unwinder& operator=(const Unwinder&) = delete;
+  ~Unwinder() = default;
+
+  /// Gives the frames inside the function that returns to `outermost`. They are not whole if they
+  /// end before that: generated code has no unwind tables, and some of LibTorch's and MKL's are
+  /// wrong.
+  Unwound unwind(const StackCopy& copy, std::string_view contents, std::uintptr_t outermost);
+
+ private:
+  /// False once the walk is over.
+  bool add_frame(std::uintptr_t address);
+  bool has_table(std::uintptr_t address);
+
+  /// What libdw's callbacks work on.
+  struct Walk {
+    const StackCopy* copy = nullptr;
+    std::string_view contents{};
+    std::uintptr_t outermost = 0;
+    std::uintptr_t highest_read = 0;
+    std::size_t scopes_left = 0;
+    Unwound found{};
+  };
+
+  ProcessFiles files_;
+  std::unordered_map<std::uintptr_t, bool> has_table_;
+  Walk walk_;
 };
-
-/// The frames that the signal interrupted, up to the one that has the address `base`. False if they
-/// end before it, as those of generated code do.
-bool unwind_interrupted(std::uintptr_t base, Unwound& stack);
-
-/// A named part of the calling thread's work. `place` is on its stack, in the function that has it.
-void enter_scope(const void* place, std::string_view name);
-void leave_scope(const void* place);
-std::string scope_name(std::uintptr_t number);
 
 }  // namespace perfgate

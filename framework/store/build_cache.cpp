@@ -53,7 +53,9 @@ BuildManifest read_manifest(const fs::path& entry) {
 std::int64_t bytes_under(const fs::path& folder) {
   std::uintmax_t bytes = 0;
   for (const fs::directory_entry& file : fs::recursive_directory_iterator(folder)) {
-    bytes += !file.is_symlink() && file.is_regular_file() ? file.file_size() : 0;
+    if (!file.is_symlink() && file.is_regular_file()) {
+      bytes += file.file_size() / file.hard_link_count();  // Many cases link to one program.
+    }
   }
   return static_cast<std::int64_t>(bytes);
 }

@@ -10,22 +10,28 @@
 
 #include "io/files.h"
 #include "io/rule.h"
+#include "model/inputs.h"
 
 namespace perfgate {
 
 /// What is known of one kept build.
 struct BuildManifest {
-  static constexpr std::int64_t kSchemaVersion = 1;
+  static constexpr std::int64_t kSchemaVersion = 2;
 
   std::int64_t schema_version = kSchemaVersion;
   std::int64_t bytes = 0;
-  /// The hash of each file of code, by its path among the build's files.
+  /// The hash of each file that must not change, by its path among the build's files.
   std::map<std::string, std::string> hashes{};
   /// For a copied build: its program, the hashes of what was copied, and where its other libraries
   /// were.
   std::string program{};
   std::map<std::string, std::string> originals{};
   std::vector<std::string> library_folders{};
+  /// For a case's inputs: the name of the copied build that read them, and where it did so.
+  std::string code{};
+  std::vector<ReadFile> inputs{};
+  std::string project{};
+  std::string working_folder{};
 
   static void fields(auto& self, auto& field) {
     field("schema_version", self.schema_version);
@@ -34,6 +40,10 @@ struct BuildManifest {
     field.sparse("program", self.program);
     field.sparse("originals", self.originals);
     field.sparse("library_folders", self.library_folders);
+    field.sparse("code", self.code);
+    field.sparse("inputs", self.inputs);
+    field.sparse("project", self.project);
+    field.sparse("working_folder", self.working_folder);
   }
 };
 

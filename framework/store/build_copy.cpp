@@ -13,15 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// By the names under which the loader asks for them. Of two namesakes, the first.
-std::map<std::string, fs::path> files_of(const LoadedCode& code) {
-  std::map<std::string, fs::path> files{{fs::path(code.program).filename(), code.program}};
-  for (const fs::path& library : code.own_libraries()) {
-    files.emplace(library.filename(), library);
-  }
-  return files;
-}
-
 /// An RPATH outranks LD_LIBRARY_PATH, and so would load today's libraries. A RUNPATH does not.
 void turn_rpath_into_runpath(const fs::path& path) {
   std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
@@ -54,10 +45,19 @@ void turn_rpath_into_runpath(const fs::path& path) {
 
 }  // namespace
 
-const std::string& FileHashes::of(const fs::path& path) {
+std::map<std::string, fs::path> files_of(const LoadedCode& code) {
+  std::map<std::string, fs::path> files{{fs::path(code.program).filename(), code.program}};
+  for (const fs::path& library : code.own_libraries()) {
+    files.emplace(library.filename(), library);
+  }
+  return files;
+}
+
+std::string hash_once(const fs::path& path) {
+  static std::map<fs::path, std::pair<fs::file_time_type, std::string>> known;
   std::error_code unreadable;  // hash_file() says why.
   const fs::file_time_type written = fs::last_write_time(path, unreadable);
-  auto& [time, hash] = known_[path];
+  auto& [time, hash] = known[path];
   if (hash.empty() || time != written) {
     hash = hash_file(path);
     time = written;
@@ -65,21 +65,21 @@ const std::string& FileHashes::of(const fs::path& path) {
   return hash;
 }
 
-std::string name_build(const LoadedCode& code, FileHashes& hashes) {
+std::string name_build(const LoadedCode& code) {
   std::string contents;
   for (const auto& [name, path] : files_of(code)) {
-    contents += fmt::format("{} {}\n", hashes.of(path), name);
+    contents += fmt::format("{} {}\n", hash_once(path), name);
   }
   return stable_hash(contents);
 }
 
-BuildManifest copy_build(const LoadedCode& code, FileHashes& hashes, const fs::path& folder) {
+BuildManifest copy_build(const LoadedCode& code, const fs::path& folder) {
   BuildManifest manifest{.program = fs::path(code.program).filename(),
                          .library_folders = code.runtime_folders()};
   fs::create_directories(folder);
   for (const auto& [name, path] : files_of(code)) {
     const fs::path copy = folder / name;
-    manifest.originals[name] = hashes.of(path);
+    manifest.originals[name] = hash_once(path);
     fs::copy_file(path, copy);
     if (hash_file(copy) != manifest.originals[name]) {
       throw Error(path.string() + ": changed while it was being copied");

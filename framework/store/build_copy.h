@@ -11,22 +11,19 @@
 
 namespace perfgate {
 
-/// Hashes each file once, and again if it changes.
-class FileHashes {
- public:
-  const std::string& of(const std::filesystem::path& path);
+/// A file is read once in a process, and again if it has been written since.
+std::string hash_once(const std::filesystem::path& path);
 
- private:
-  std::map<std::filesystem::path, std::pair<std::filesystem::file_time_type, std::string>> known_;
-};
+/// The program and its own libraries, by the names under which the loader asks for them. Of two
+/// namesakes, the first.
+std::map<std::string, std::filesystem::path> files_of(const LoadedCode& code);
 
 /// The same for the same files, wherever they are.
-std::string name_build(const LoadedCode& code, FileHashes& hashes);
+std::string name_build(const LoadedCode& code);
 
 /// Fills a folder of a BuildCache. The copies look for libraries on LD_LIBRARY_PATH first, whatever
 /// they were linked with.
-BuildManifest copy_build(const LoadedCode& code, FileHashes& hashes,
-                         const std::filesystem::path& folder);
+BuildManifest copy_build(const LoadedCode& code, const std::filesystem::path& folder);
 
 /// The value of LD_LIBRARY_PATH under which a copied build loads what it did before. Where its
 /// other libraries have moved, it gets those of `today`.

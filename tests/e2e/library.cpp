@@ -2,6 +2,8 @@
 
 #include "library.h"
 
+#include <dlfcn.h>
+
 namespace {
 
 [[gnu::noinline]] double divide_often(int times) {
@@ -17,3 +19,5 @@ namespace {
 double e2e_divide(int times) { return divide_often(times); }
 
 int e2e_work() { return WORK; }
+
+bool e2e_open(const char* library) { return dlopen(library, RTLD_NOW) != nullptr; }

@@ -46,8 +46,10 @@ TEST(Library, Opened) {
 TEST(Library, Scoped) {
   const auto step = [] {
     RECORD_USER_SCOPE("row of Alice");
-    if (changed("fragile")) {
-      std::signal(SIGPROF, SIG_DFL);  // The next sample ends the process.
+    if (struct sigaction sampled{}; changed("fragile") &&
+                                    sigaction(SIGURG, nullptr, &sampled) == 0 &&
+                                    sampled.sa_handler != SIG_DFL) {
+      std::abort();
     }
     return e2e_divide(1);
   };

@@ -1,8 +1,6 @@
 // Reference builds of a project whose code is in a shared library, which is rebuilt in place.
 
-#include "io/files.h"
-#include "sandbox.h"
-#include "store/baseline_file.h"
+#include "own_library.h"
 #include "support/expect.h"
 
 namespace perfgate::e2e {
@@ -11,34 +9,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kLinked = "Library.Linked";
-constexpr const char* kNoBuild = "no reference build ran, so stored times decided";
 
-class E2eReference : public testing::Test {
- protected:
-  E2eReference() { build(LIBRARY); }
-
-  void build(const fs::path& library) const {
-    fs::create_directories(box.folder() / "project/lib");
-    for (const char* name : {"libown.so", "plugin.so"}) {
-      fs::remove(box.folder() / "project/lib" / name);
-      fs::copy_file(library, box.folder() / "project/lib" / name);
-    }
-  }
-
-  /// The same code, in a file that differs.
-  void rebuild_unchanged() const {
-    write_file_atomically(box.folder() / "rebuilt.so", read_file(LIBRARY, 1 << 24) + "unrelated");
-    build(box.folder() / "rebuilt.so");
-  }
-
-  /// Gives the folder of the kept build's files.
-  fs::path record(const char* test) {
-    EXPECT_TRUE(box.perfgate("record", test).exited(kExitPassed));
-    return box.folder() / "cache/builds" / read_baseline(box.baseline(test)).build / "files";
-  }
-
-  Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
-};
+using E2eReference = OwnLibrary;
 
 TEST_F(E2eReference, ARebuiltLibraryIsPairedWithTheOneThatWasRecorded) {
   record(kLinked);
@@ -65,16 +37,26 @@ TEST_F(E2eReference, TheFunctionAndItsScopeComeFirstWithTheBuildOrWithoutIt) {
   }
 }
 
-TEST_F(E2eReference, AStepThatCannotBeSampledIsStillRecordedAndJudged) {
+TEST_F(E2eReference, AFaultWhileStacksAreSampledIsAnErrorToo) {
   constexpr const char* kScoped = "Library.Scoped";
-  box.variables["E2E_CHANGES"] = "fragile";
-  const Outcome recorded = box.perfgate("record", kScoped);
-  EXPECT_TRUE(recorded.exited(kExitPassed));
-  EXPECT_TRUE(recorded.says("its stacks could not be sampled"));
+  record(kScoped);
   build(SLOW_LIBRARY);
-  const Outcome outcome = box.perfgate("check", kScoped);
-  EXPECT_TRUE(outcome.gave(kScoped, Verdict::kRegressed));
-  EXPECT_TRUE(outcome.says("no function is named"));
+  box.variables["E2E_CHANGES"] = "fragile";
+  EXPECT_TRUE(
+      box.perfgate("check", kScoped).gave(kScoped, Verdict::kError, "while its stacks were"));
+}
+
+TEST_F(E2eReference, ThreadsThatTakeTheStepsCoreFailItAndAreTheCause) {
+  constexpr const char* kCrowded = "Threads.Crowded";
+  record(kCrowded);
+  build(SLOW_LIBRARY);
+  for (const char* control : {"pairs with the reference build", kNoBuild}) {
+    const Outcome outcome = box.perfgate("check", kCrowded);
+    EXPECT_TRUE(outcome.says(control));
+    EXPECT_TRUE(outcome.metric(kCrowded, metric::kTime).fails());
+    EXPECT_TRUE(mentions(outcome.at(kCrowded).cause.at(0), {"behind its own threads"}));
+    fs::remove_all(box.folder() / "cache");
+  }
 }
 
 TEST_F(E2eReference, AFaultInOneProcessIsAnErrorUnlessItIsTheReferences) {
@@ -118,10 +100,11 @@ TEST_F(E2eReference, ADamagedOrMissingBuildIsANoteAndNoPass) {
 }
 
 TEST_F(E2eReference, AReferenceThatLoadsTodaysCodeIsNotUsed) {
-  record("Library.Opened");
+  box.variables["LD_PRELOAD"] = "project/lib/plugin.so";
+  record(kLinked);
   build(SLOW_LIBRARY);
-  const Outcome outcome = box.perfgate("check", "Library.Opened");
-  EXPECT_TRUE(outcome.gave("Library.Opened", Verdict::kRegressed));
+  const Outcome outcome = box.perfgate("check", kLinked);
+  EXPECT_TRUE(outcome.gave(kLinked, Verdict::kRegressed));
   EXPECT_TRUE(outcome.says("plugin.so, which has changed since"));
 }
 
@@ -139,7 +122,7 @@ TEST_F(E2eReference, TheRecordedBuildNeedsNoCacheAndABuildThatPassesCanStandForI
   box.variables["PERFGATE_CACHE_SIZE"] = "0";
   EXPECT_TRUE(box.perfgate("record", kLinked).says("which is over --cache-size"));
   EXPECT_EQ(list_folder(box.folder() / "cache/builds"), Words{".gitignore"});
-  EXPECT_TRUE(box.perfgate("check", kLinked).says("pairs with this very build"));
+  EXPECT_TRUE(box.perfgate("check", kLinked).says("unchanged"));
 
   box.variables.erase("PERFGATE_CACHE_SIZE");
   rebuild_unchanged();

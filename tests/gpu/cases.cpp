@@ -52,8 +52,7 @@ TEST(Kernel, BehindTheHost) {
 
 /// A kernel that LibTorch does not know, for a tenth more work in a build that is "slower". The
 /// others make the step a long row of launches, or else it is that kernel alone.
-void measure_own_kernel(int others) {
-  const std::int64_t iterations = changed("slower") ? 110 : 100;
+void measure_own_kernel(int others, std::int64_t iterations = changed("slower") ? 110 : 100) {
   const at::Tensor sink = at::ones({1}, device());
   EXPECT_NO_REGRESSION([&] {
     const c10::cuda::CUDAStream stream = c10::cuda::getCurrentCUDAStream();
@@ -67,6 +66,12 @@ void measure_own_kernel(int others) {
 TEST(OwnKernel, Alone) { measure_own_kernel(0); }
 
 TEST(OwnKernel, AmongLaunches) { measure_own_kernel(200); }
+
+TEST(Model, FromAFile) {
+  std::int64_t iterations = 0;
+  ASSERT_TRUE(std::ifstream("model") >> iterations);
+  measure_own_kernel(0, iterations);
+}
 
 /// Its operators are LibTorch's, so they are replayed. "slower" gives the large one enough
 /// more for the kernels to take a tenth longer.

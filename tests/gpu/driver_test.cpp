@@ -33,7 +33,7 @@ TEST_F(MockDriver, WhatItNeverFreesIsALeakAndTheOtherMetricsCanBeRecordedWithout
 TEST_F(MockDriver, LaunchesThatStaySlowerAfterATraceAreInNoTime) {
   behave("traced_launch_factor=1.5");
   ASSERT_TRUE(record(kLaunches).exited(0));
-  const Outcome paired = box.perfgate("check", kLaunches);
+  const Outcome paired = check_rebuilt(kLaunches);
   EXPECT_TRUE(paired.gave(kLaunches, Verdict::kPass));
   EXPECT_TRUE(paired.at(kLaunches).control.starts_with("pairs"));
   EXPECT_NEAR(paired.at(kLaunches).step_ns.value(), 201 * 5000, 5000);
@@ -53,7 +53,7 @@ TEST_F(MockDriver, APairsKernelsAreJudgedThoughOneOfItsTracesIsLost) {
     behave(lost);
     expect_slower(check_slower(kLaunches), kLaunches, kOwnKernel);
   }
-  EXPECT_TRUE(box.perfgate("check", kLaunches).gave(kLaunches, Verdict::kPass));
+  EXPECT_TRUE(check_rebuilt(kLaunches).gave(kLaunches, Verdict::kPass));
 }
 
 TEST_F(MockDriver, WithoutCuptiOnlyALaunchBoundCaseCannotPass) {

@@ -25,16 +25,19 @@ class OnMock : public NeedsMockGpu {
     return box.perfgate("record", name, {"--missing", "--budget", "0.001"});
   }
 
-  /// A build of its own, in which the cases' kernels are slower.
-  std::string slower_build() {
-    const std::filesystem::path copy = box.folder() / "cases-slower";
+  /// A build of its own. By default, one in which the cases' kernels are slower.
+  std::string other_build(const char* name = "cases-slower") {
+    const std::filesystem::path copy = box.folder() / name;
     std::filesystem::copy_file(FIXTURE_BINARY, copy, std::filesystem::copy_options::skip_existing);
     std::ofstream(copy, std::ios::app) << "Builds are told apart by their bytes.";
     return copy;
   }
 
   Outcome check_slower(const std::string& name) {
-    return box.cli({"check", slower_build(), "--filter", name});
+    return box.cli({"check", other_build(), "--filter", name});
+  }
+  Outcome check_rebuilt(const std::string& name) {
+    return box.cli({"check", other_build("cases-rebuilt"), "--filter", name});
   }
 
   /// The kernels take a tenth longer, and the first cause is the one that grew.

@@ -29,8 +29,24 @@ TEST_F(MockVerdict, AStockKernelTenPercentSlowerFailsAgainstItsReplayUnderCtest)
   EXPECT_EQ(slower.metric(kStock, metric::kTime).verdict, Verdict::kPass);
 }
 
+TEST_F(MockVerdict, AModelFileWhoseKernelIsTenPercentSlowerFailsByPairsAndIsNamed) {
+  const std::string name = "Model.FromAFile";
+  write_file_atomically(box.folder() / "model", "100");
+  box.variables.erase("PERFGATE_WITHOUT");  // The sampler must bear a driver's threads and waits.
+  ASSERT_TRUE(box.perfgate("record", name, {"--budget", "0.001"}).exited(0));
+  const Outcome same = box.perfgate("check", name);
+  EXPECT_TRUE(same.gave(name, Verdict::kPass));
+  EXPECT_EQ(same.metric(name, metric::kKernelTime).ratio, 1);
+
+  write_file_atomically(box.folder() / "model", "110");
+  const Outcome slower = box.perfgate("check", name);
+  EXPECT_TRUE(slower.says("pairs with the reference build"));
+  EXPECT_NEAR(slower.metric(name, metric::kKernelTime).ratio.value(), 1.1, 0.005);
+  EXPECT_EQ(slower.at(name).cause.at(0), "the file model has changed");
+}
+
 TEST_F(MockVerdict, TwoBuildsAreComparedByTheirKernels) {
-  expect_slower(box.cli({"compare", FIXTURE_BINARY, slower_build(), "--filter", kLaunches}),
+  expect_slower(box.cli({"compare", FIXTURE_BINARY, other_build(), "--filter", kLaunches}),
                 kLaunches, kOwnKernel);
 }
 

@@ -2,6 +2,7 @@
 
 #include "gate/case_gate.h"
 #include "io/text.h"
+#include "report/phrases.h"
 #include "support/expect.h"
 #include "support/random.h"
 #include "support/samples.h"
@@ -34,10 +35,11 @@ class PairedTest : public testing::Test {
     return result;
   }
 
-  CaseResult run_alone(double scale) {
+  CaseResult run_alone(double scale) { return run_alone(scale, StoredReference(stored)); }
+  CaseResult run_alone(double scale, const Reference& reference) {
     CaseResult result;
     judge_sequentially(
-        {}, {}, StoredReference(stored), policy, result, [&](Evidence& evidence, bool /*suspect*/) {
+        {}, {}, reference, policy, result, [&](Evidence& evidence, bool /*suspect*/) {
           evidence.processes.push_back(
               {{stored->memory, stored->trace, stored->settings, {}}, {steady_rounds(scale)}});
         });
@@ -67,7 +69,7 @@ TEST_F(PairedTest, WhatTheProbesMisjudgeIsNoRegression) {
   EXPECT_EQ(result.verdict, kPass);
   EXPECT_EQ(result.processes, 2);
   EXPECT_EQ(result.control, "pairs");
-  EXPECT_TRUE(mentions(join(result.notes, "\n"), {"both builds read +16.0%"}));
+  EXPECT_TRUE(mentions(join(result.notes, "\n"), {"it reads +16.0%"}));
 }
 
 TEST_F(PairedTest, WhatTheProbesHideIsCaught) {
@@ -80,7 +82,7 @@ TEST_F(PairedTest, WhatSlowsBothBuildsFailsTheBackstop) {
   const CaseResult result = run(1.3, 1.3);
   EXPECT_EQ(result.find(metric::kTime)->verdict, kPass);
   EXPECT_TRUE(result.find(metric::kBackstop)->fails());
-  EXPECT_TRUE(mentions(join(result.cause, "\n"), {"what both read"}));
+  EXPECT_TRUE(mentions(join(result.cause, "\n"), {"what both share"}));
 }
 
 TEST_F(PairedTest, AReplayStillCatchesASmallSlowdownOfBothBuilds) {
@@ -106,6 +108,16 @@ TEST_F(PairedTest, AStepThatScatteredWhenRecordedNeedsMorePairsToPass) {
   const CaseResult result = run(1, 1);
   EXPECT_EQ(result.verdict, kPass);
   EXPECT_GT(result.processes, 4);
+}
+
+TEST_F(PairedTest, ABuildThatIsItsOwnReferenceHasOnlyTheBackstop) {
+  const auto run_itself = [&](double scale) {
+    return run_alone(scale, PairedReference(StoredReference(stored), "none"));
+  };
+  const CaseResult misjudged = run_itself(1.12);
+  EXPECT_EQ(misjudged.verdict, kPass);
+  EXPECT_EQ(change_and_interval(misjudged.find(metric::kTime)), "unchanged");
+  EXPECT_TRUE(run_itself(1.3).find(metric::kBackstop)->fails());
 }
 
 TEST_F(PairedTest, WithNoBuildTheProbesClearOnlyWhatTheyCan) {

@@ -98,6 +98,45 @@ TEST_F(SamplerTest, PreemptionIsSubtractedButASleepIsNot) {
   EXPECT_NEAR(in_milliseconds(timings.rounds), 3, 0.01);
 }
 
+TEST_F(SamplerTest, TurnsThatItsOwnThreadTakesAreInEverySliceOfTheStepAndInNoControl) {
+  // On a shared core, its own thread and a stranger each get 8 ms for every 8 ms that it works.
+  std::int64_t calls = 0;
+  Subject subject = repeat([&] {
+    clock.now += kMillisecond / 10;
+    if (++calls % 80 == 0) {
+      clock.wait_behind_own_thread(8 * kMillisecond);
+      clock.preempt(8 * kMillisecond);
+    }
+  });
+  Sampler sampler(cpu, clock, false);
+  sampler.add(series::kCase, subject, /*preferred=*/10);
+  subject.is_control = true;
+  EXPECT_EQ(sampler.add(series::kReplay, subject, 0), 10);
+  const Timings timings =
+      sampler.sample({.series = {series::kCase, series::kReplay}, .min_rounds = 40});
+  EXPECT_NEAR(central_mean(timings.rounds.at(series::kCase)), 200'000, 10'000);
+  EXPECT_NEAR(central_mean(timings.own_wait_shares), 0.5, 0.03);
+  EXPECT_NEAR(std::ranges::max(timings.rounds.at(series::kReplay)), 100'000, 100);
+}
+
+TEST_F(SamplerTest, AHelpersWorkStaysInWhileAStrangerHasTheCoreButItsSpinningDoesNot) {
+  const Timings yielding = time_on(cpu, [&] {
+    clock.now += 10'000;
+    clock.preempt(4 * kMillisecond);
+    clock.helper_ns += 600'000;
+  });
+  EXPECT_NEAR(in_milliseconds(yielding.rounds), 0.6, 0.001);
+
+  int calls = 0;
+  const Timings spinning = time_on(cpu, [&] {
+    const std::int64_t wait_ns = ++calls % 2 * 4 * kMillisecond;
+    clock.now += kMillisecond;
+    clock.preempt(wait_ns);
+    clock.helper_ns += kMillisecond + wait_ns;
+  });
+  EXPECT_NEAR(in_milliseconds(spinning.rounds), 1, 0.001);
+}
+
 TEST_F(SamplerTest, AnInjectedSlowdownIsInProportionAndSparesTheControl) {
   Sampler sampler(cpu, clock, false);
   sampler.add(series::kCase, taking(10'000), 0);

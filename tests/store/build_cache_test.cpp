@@ -38,6 +38,15 @@ class BuildCacheTest : public testing::Test {
   std::atomic<int> builds = 0;
 };
 
+TEST_F(BuildCacheTest, ABuildWithAManifestOfVersion1OpensWhole) {
+  write_file_atomically(obtain("one")->files / "../build.json",
+                        R"({"schema_version": 1, "bytes": 100, "hashes": {}, "program": "cases",
+                            "originals": {"cases": "0123"}, "library_folders": ["/opt/torch"]})");
+  const BuildManifest manifest = cache.find(stable_hash("one"))->manifest;
+  EXPECT_EQ(manifest.originals.at(manifest.program), "0123");
+  EXPECT_EQ(manifest.library_folders.at(0), "/opt/torch");
+}
+
 TEST_F(BuildCacheTest, ABuildIsMadeOnceAndFoundByItsNameOrAnAlias) {
   EXPECT_EQ(cache.find(stable_hash("one")), nullptr);
   obtain("one");

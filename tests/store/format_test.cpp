@@ -80,6 +80,14 @@ TEST(FormatVersion2, ABaselineOpensWhole) {
   EXPECT_TRUE(baseline.trace.inputs.at(1).pinned);
 }
 
+TEST(FormatVersion3, ABaselineListsItsInputsAndAnEarlierOneDoesNotKnowThem) {
+  EXPECT_EQ(
+      read_baseline(version_1("../format_v3/baseline.json")).inputs,
+      (Inputs{
+          {{"models/table.pt", "0123456789abcdef"}}, {"123456789abcdef0"}, "23456789abcdef01"}));
+  EXPECT_EQ(read_baseline(version_1("../format_v2/baseline.json")).inputs, std::nullopt);
+}
+
 TEST(BaselineFile, IsTheSameByteForByteAfterARoundTrip) {
   const TempFolder folder;
   for (Baseline baseline : {read_baseline(version_1("baseline.json")), sample_baseline()}) {

@@ -19,14 +19,27 @@ struct FakeClock : Clock {
   std::int64_t now_ns() override { return now += kReadingNs; }
   std::int64_t preempted_ns() override { return preempted; }
   void sleep(std::int64_t nanoseconds) override { now += nanoseconds; }
+  void mark_crowd() override { own_wait = helper_ns = 0; }
+  OwnWait own_part_of(std::int64_t /*waited_ns*/) override {
+    return {own_wait, own_wait > 0, helper_ns};
+  }
+  bool crowd_outnumbers_cores() override { return has_threads; }
 
   void preempt(std::int64_t nanoseconds) {
     now += nanoseconds;
     preempted += nanoseconds;
   }
+  void wait_behind_own_thread(std::int64_t nanoseconds) {
+    preempt(nanoseconds);
+    own_wait += nanoseconds;
+    has_threads = true;
+  }
 
   std::int64_t now = 0;
   std::int64_t preempted = 0;
+  std::int64_t own_wait = 0;  ///< These two are since the mark.
+  std::int64_t helper_ns = 0;
+  bool has_threads = false;
 };
 
 /// A synchronous device, whose memory is what a test allocates on it.

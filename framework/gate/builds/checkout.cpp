@@ -96,13 +96,18 @@ std::vector<std::string> variables_in(const fs::path& checkout,
   return variables;
 }
 
-void move_into_checkout(Program& program) {
-  fs::path checkout = program.command.front();
+fs::path checkout_of(const fs::path& file) {
+  fs::path checkout = file;
   std::error_code unreadable;
   while (checkout.has_relative_path() && !fs::exists(checkout / kCheckoutMark, unreadable)) {
     checkout = checkout.parent_path();
   }
-  if (!checkout.is_absolute() || !checkout.has_relative_path()) {
+  return checkout.is_absolute() && checkout.has_relative_path() ? checkout : fs::path();
+}
+
+void move_into_checkout(Program& program) {
+  const fs::path checkout = checkout_of(program.command.front());
+  if (checkout.empty()) {
     return;
   }
   program.folder = checkout / place_of(fs::current_path());

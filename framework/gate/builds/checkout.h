@@ -21,6 +21,9 @@ void make_runnable(const std::filesystem::path& checkout);
 std::vector<std::string> variables_in(const std::filesystem::path& checkout,
                                       const std::vector<std::string>& binaries = {});
 
+/// The runnable checkout that a file is in, or nothing.
+std::filesystem::path checkout_of(const std::filesystem::path& file);
+
 /// If its command is in a runnable checkout, has it run there, with those variables, in the folder
 /// that matches this process's.
 void move_into_checkout(Program& program);

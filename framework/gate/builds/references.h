@@ -15,18 +15,23 @@ namespace perfgate {
 struct ReferenceBuild {
   std::string name;  ///< For the reader of a result.
   std::filesystem::path binary;
-  std::string library_path{};  ///< As in a TestRef.
-  std::string commit{};        ///< If it was built from git.
-  /// Throws an Error unless a process of it, which has run the step, ran the code that it should.
-  std::function<void(const Hello& its, const LoadedCode& loaded, const LoadedCode& candidate)>
-      verify = [](auto&&... /*anything*/) {};
+  std::vector<std::string> variables{};  ///< As in a TestRef.
+  std::string commit{};                  ///< If it was built from git.
+  bool is_itself = false;  ///< It is the case's own binary, so a pair would measure only noise.
+  /// Throws an Error unless its first process ran the code and read the files that it should.
+  std::function<void(const Hello& hello, const Counts& its, const Counts& candidate)> verify =
+      [](auto&&... /*anything*/) {};
 };
 
-/// Throws an Error that says why there is none.
+/// Throws an Error that says why there is none. The build may refer to the runner.
 using BuildSource = std::function<ReferenceBuild(const CaseRunner&, const StoredBaseline&)>;
 
-/// The case's own binary, for where nothing has changed since its baseline.
-ReferenceBuild same_build(const CaseRunner& runner);
+/// The case's own binary, for where nothing has changed since a baseline with those inputs.
+ReferenceBuild same_build(const CaseRunner& runner, const std::optional<Inputs>& inputs = {});
+
+/// What a baseline calls the build that has loaded `code`. Empty if it was started by a script,
+/// which a copy would lack.
+std::string name_of(const CaseRunner& runner, const LoadedCode& code);
 
 /// Finds the builds behind baselines, and keeps those of new ones.
 class ReferenceBuilds {
@@ -40,22 +45,23 @@ class ReferenceBuilds {
   /// In the order in which to try them.
   std::vector<BuildSource> sources();
 
-  /// What a baseline calls the build that has loaded `code`. Empty if it was started by a script,
-  /// which a copy would lack.
-  std::string name_of(const CaseRunner& runner, const LoadedCode& code);
-  /// Keeps that build. Throws an Error that says why it cannot.
-  void keep(const CaseRunner& runner, const LoadedCode& code);
-  /// The same, to stand for a baseline that it has passed, unless one is here for that already.
-  void adopt(const CaseRunner& runner, const LoadedCode& code, const StoredBaseline& baseline);
+  /// Keeps the code and the files of a case's first process, and gives their name in the cache.
+  /// Throws an Error that says why it cannot.
+  std::string keep(const CaseRunner& runner, const Counts& counts);
+  /// The same, to stand for a baseline that it has passed. One that is here for that already stays,
+  /// unless the case `lacked_build` and reads other files now.
+  void adopt(const CaseRunner& runner, const Counts& counts, const StoredBaseline& baseline,
+             bool lacked_build);
 
  private:
   ReferenceBuild find(const CaseRunner& runner, const StoredBaseline& baseline);
+  /// Null unless its code is there too.
   KeptBuildPtr open(const std::string& name);
+  KeptBuildPtr obtain(const std::string& name, const BuildCache::Fill& fill);
 
   BuildCache cache_;
   std::int64_t limit_bytes_;
   std::vector<BuildSource> fallbacks_;
-  FileHashes hashes_;
   std::map<std::string, KeptBuildPtr> open_;
 };
 

@@ -1,5 +1,8 @@
 #include "gate/jobs/merge_base.h"
 
+#include <set>
+
+#include "gate/builds/inputs.h"
 #include "gate/builds/separate.h"
 #include "gate/compare.h"
 #include "io/text.h"
@@ -22,6 +25,21 @@ bool has_same_code(std::vector<std::string> commits, const std::string& baseline
   commits.insert(commits.begin(), {"diff", "--name-only"});
   commits.insert(commits.end(), {"--", ":(exclude,literal)" + baselines});
   return git(commits).empty();
+}
+
+/// Those of `files` that a commit's checkout has no form of its own for, as git does not track
+/// them.
+std::vector<ReadFile> shared_with(const std::vector<std::string>& opened,
+                                  std::vector<ReadFile> files) {
+  std::error_code gone;
+  std::set<std::filesystem::path> real;
+  for (const std::string& path : opened) {
+    real.insert(std::filesystem::canonical(path, gone));
+  }
+  std::erase_if(files, [&](const ReadFile& file) {
+    return !real.contains(std::filesystem::canonical(file.path, gone));
+  });
+  return files;
 }
 
 }  // namespace
@@ -80,12 +98,12 @@ std::vector<BuildSource> MergeBase::sources(bool always) {
   const auto own_commit = [this, always](const CaseRunner& runner, const StoredBaseline& baseline) {
     const std::string commit = always ? commit_ : commit_behind(baseline);
     if (commit.empty()) {
-      return same_build(runner);
+      return same_build(runner, baseline.inputs);
     }
     return reference_at(
         commit,
         commit == commit_ ? "the merge base" : commit.substr(0, 12) + ", which has the baseline",
-        runner);
+        runner, baseline);
   };
   const auto stand_in = [this, always](const CaseRunner& runner, const StoredBaseline& baseline) {
     const std::string commit = always ? commit_ : commit_behind(baseline);
@@ -95,8 +113,8 @@ std::vector<BuildSource> MergeBase::sources(bool always) {
     }
     return reference_at(
         commit_,
-        fmt::format("the merge base, since {:.12}, which has the baseline, failed", commit),
-        runner);
+        fmt::format("the merge base, since {:.12}, which has the baseline, failed", commit), runner,
+        baseline);
   };
   return {own_commit, stand_in};
 }
@@ -140,18 +158,24 @@ void MergeBase::name_drift(const Settings& settings, const Hello& today, CaseRes
 }
 
 ReferenceBuild MergeBase::reference_at(const std::string& commit, const std::string& name,
-                                       const CaseRunner& runner) {
+                                       const CaseRunner& runner, const Baseline& baseline) {
   const JobSettings settings = commit == commit_ ? settings_ : settings_for(commit);
   const std::string binary = find_namesake(settings.pre_merge, runner.test().binary);
   if (binary.empty()) {
     throw Error(name + " does not gate this binary");
   }
+  const auto verify = [&runner, inputs = baseline.inputs](const Hello& /*hello*/, const Counts& its,
+                                                          const Counts& candidate) {
+    require_separate_libraries(its.code, candidate.code);
+    if (inputs && its.opened) {
+      require_unchanged(runner, shared_with(*its.opened, find_changed(*inputs, inputs_of(candidate),
+                                                                      project_of(runner))));
+    }
+  };
   return {.name = "a build of " + name,
           .binary = build(commit, settings, runner.hello()) / binary,
           .commit = commit,
-          .verify = [](const Hello& /*its*/, const LoadedCode& loaded, const LoadedCode& other) {
-            require_separate_libraries(loaded, other);
-          }};
+          .verify = verify};
 }
 
 }  // namespace perfgate

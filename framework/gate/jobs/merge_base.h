@@ -34,7 +34,7 @@ class MergeBase {
   /// Empty for the working tree itself.
   std::string commit_behind(const Baseline& baseline);
   ReferenceBuild reference_at(const std::string& commit, const std::string& name,
-                              const CaseRunner& runner);
+                              const CaseRunner& runner, const Baseline& baseline);
   const Snapshot& snapshot();
 
   const Job* job_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/error.h"
+#include "io/system.h"
 #include "libtorch/exceptions.h"
 #include "libtorch/operator_watch.h"
 #include "libtorch/profiler.h"
@@ -14,7 +15,9 @@
 #include "measure/host_memory.h"
 #include "measure/own_code.h"
 #include "measure/probes.h"
+#include "sources/gtest/file_log.h"
 #include "sources/gtest/heap_hooks.h"
+#include "sources/gtest/opened_files.h"
 #include "sources/gtest/page_mover.h"
 #include "stacks/fold.h"
 
@@ -27,11 +30,7 @@ constexpr std::int64_t kReplayAllowanceBytes = std::int64_t{1} << 30;
 /// The part of this process's work that other threads do in a step that is said to use them.
 constexpr double kThreadsShare = 0.05;
 
-double cpu_seconds(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
+double cpu_seconds(clockid_t clock) { return static_cast<double>(read_clock_ns(clock)) / 1e9; }
 
 /// Runs `action`, and gives whether a noticeable part of it ran on other threads.
 bool uses_threads(const std::function<void()>& action) {
@@ -48,10 +47,6 @@ void require_going_on(const Finished& outcome) {
     throw Error("it ended its test");
   }
 }
-
-struct ReplayThrew : Error {
-  using Error::Error;
-};
 
 /// Answers the orchestrator's requests about one case.
 class CaseServer {
@@ -79,6 +74,7 @@ class CaseServer {
     };
     const auto name_site = [](const heap::Stack& stack) {
       const heap::Pause uncounted;
+      file_log::stop();  // The files that name the site are no inputs.
       Symbols symbols(list_loaded_code());
       return describe_stack(symbols, stack);
     };
@@ -91,6 +87,10 @@ class CaseServer {
     counts.uses_threads = on_threads || (traced_on_threads && device_->asynchronous());
     counts.can_move_pages = torch_device_.is_cpu() && PageMover::movable_bytes() > 0;
     counts.code = list_loaded_code();
+    if (!plan.brief) {
+      counts.opened = list_opened_files(counts.code);
+    }
+    file_log::stop();
     counts.memory.output_peak_bytes = recording.output_peak_bytes;
     counts.trace = std::move(recording.trace);
     counts.settings = read_global_settings(*device_);
@@ -134,11 +134,12 @@ class CaseServer {
     }
     if (replay_ && !request.steps_only) {
       Subject& replay = subjects[series::kReplay] = *replay_;
+      replay.is_control = true;
       replay.loop = [loop = replay_->loop](std::int64_t iterations) {
         try {
           loop(iterations);
         } catch (const std::exception&) {
-          throw ReplayThrew("the replay threw: " + current_exception_text());
+          throw ReplayFailure("the replay threw: " + current_exception_text());
         }
       };
       if (before_each_) {  // It is timed call by call too, so that the clock costs both alike.
@@ -231,7 +232,7 @@ void serve_case(Channel& channel, Device& device, c10::Device torch_device,
       answer = std::exchange(has_traced, has_traced || traces) && !traces
                    ? Failure{"it was asked to measure after a trace, which slows its launches"}
                    : std::visit(server, request);
-    } catch (const ReplayThrew& error) {
+    } catch (const ReplayFailure& error) {
       answer = Failure{.message = error.what(), .of_replay = true};
     } catch (...) {
       answer = Failure{"the step threw: " + current_exception_text()};

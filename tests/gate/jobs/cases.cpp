@@ -3,9 +3,11 @@
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/ones.h>
+#include <dlfcn.h>
 #include <perfgate/core.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -23,7 +25,15 @@ class Story : public testing::Test {
       GTEST_SKIP() << variable("SKIP");
     }
     const at::Tensor input = at::ones({64, 64}, perfgate::device());
-    const int divisions = std::stoi(variable("WORK")) * 20000;
+    int divisions = std::stoi(variable("WORK")) * 20000;
+    std::istringstream files(variable("FACTORS"));
+    for (std::string file; files >> file;) {
+      int factor = 0;
+      ASSERT_TRUE(std::ifstream(file) >> factor);
+      divisions *= factor;
+    }
+    ASSERT_TRUE(variable("PLUGIN").empty() ||
+                dlopen(variable("PLUGIN").c_str(), RTLD_NOW) != nullptr);
     const int copies = std::stoi(variable("COPIES"));
     const bool leaks = !variable("LEAK").empty();
     std::vector<at::Tensor> kept;

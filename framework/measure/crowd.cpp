@@ -1,0 +1,197 @@
+#include "measure/crowd.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+#include <numeric>
+#include <sstream>
+
+#include "io/files.h"
+#include "io/system.h"
+#include "io/text.h"
+#include "measure/heap.h"
+
+namespace perfgate {
+namespace {
+
+/// Listing the members may take one part in this many of the time.
+constexpr std::int64_t kListingShare = 100;
+/// Cores are lacking if the process needs this many times as long as its thread alone.
+constexpr double kCrowdedFactor = 1.03;
+
+/// That of all its threads, and of the children that it has waited for.
+std::int64_t process_ns() {
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  const auto ns = [](const timeval& time) {
+    return (time.tv_sec * 1'000'000 + time.tv_usec) * 1000;
+  };
+  return read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) + ns(children.ru_utime) + ns(children.ru_stime);
+}
+
+/// The file reads "<id> (<name>) <state> <parent> ...". Zero for a process that has gone.
+pid_t parent_of(pid_t process) {
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line, '\0');
+  char state = 0;
+  pid_t parent = 0;
+  std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent;
+  return parent;
+}
+
+std::vector<pid_t> list_ids(const char* folder) {
+  std::vector<pid_t> ids;
+  for (const std::string& name : list_folder(folder)) {
+    if (const auto id = parse_number<pid_t>(name)) {
+      ids.push_back(*id);
+    }
+  }
+  return ids;
+}
+
+/// These two allocate nothing, so the heap of a process that is alone does not follow the load.
+std::vector<pid_t> list_other_threads() {
+  struct stat tasks{};
+  if (stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink == 3) {  // Two, and one a thread.
+    return {};
+  }
+  std::vector<pid_t> threads = list_ids("/proc/self/task");
+  std::erase(threads, gettid());
+  return threads;
+}
+
+std::vector<pid_t> list_descendants() {
+  if (siginfo_t any{}; waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0) {
+    return {};
+  }
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const pid_t process : list_ids("/proc")) {
+    children[parent_of(process)].push_back(process);
+  }
+  std::vector<pid_t> found = std::move(children[getpid()]);
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    std::ranges::copy(std::exchange(children[found[index]], {}), std::back_inserter(found));
+  }
+  return found;
+}
+
+/// For one that has just ended, those of this thread.
+cpu_set_t cores_of(pid_t id) {
+  cpu_set_t cores{};
+  if (sched_getaffinity(id, sizeof cores, &cores) != 0) {
+    sched_getaffinity(0, sizeof cores, &cores);
+  }
+  return cores;
+}
+
+bool is_within(const cpu_set_t& some, const cpu_set_t& all) {
+  cpu_set_t both;
+  CPU_AND(&both, &some, &all);
+  return CPU_EQUAL(&both, &some);
+}
+
+}  // namespace
+
+std::int64_t time_on_cores(std::vector<std::int64_t> busy_ns, std::int64_t rest_ns, int cores) {
+  std::ranges::sort(busy_ns);
+  std::int64_t left_ns = std::reduce(busy_ns.begin(), busy_ns.end(), rest_ns);
+  std::int64_t least_ns = left_ns;
+  // The busiest threads get a core each, in turn, and what is left shares the other cores.
+  for (; cores > 0; --cores) {
+    least_ns = std::min(least_ns, left_ns / cores);
+    if (!busy_ns.empty()) {
+      left_ns -= busy_ns.back();
+      busy_ns.pop_back();
+    }
+  }
+  return left_ns > 0 ? least_ns : 0;
+}
+
+void Crowd::list_members() {
+  const heap::Pause uncounted;
+  const std::int64_t start = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  members_.clear();
+  for (const pid_t thread : list_other_threads()) {
+    members_.push_back({thread, clock_of_thread(thread), /*is_thread=*/true});
+  }
+  for (const pid_t process : list_descendants()) {
+    if (clockid_t clock{}; clock_getcpuclockid(process, &clock) == 0) {
+      members_.push_back({process, clock, /*is_thread=*/false});
+    }
+  }
+  next_listing_ns_ = read_clock_ns(CLOCK_MONOTONIC) +
+                     kListingShare * (read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+}
+
+bool Crowd::outnumbers_cores() {
+  list_members();
+  const cpu_set_t cores = cores_of(0);
+  return std::ssize(members_) >= CPU_COUNT(&cores);
+}
+
+// The process's clock lags by up to a tick for each running thread whose own has not just been
+// read. And reading this thread's can cost it its core, so that comes first here, and last below.
+void Crowd::mark() {
+  marked_own_ns_ = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  for (Member& member : members_) {
+    member.marked_ns = read_clock_ns(member.clock);
+  }
+  marked_all_ns_ = process_ns();
+  marked_at_ns_ = read_clock_ns(CLOCK_MONOTONIC);
+}
+
+OwnWait Crowd::own_part_of(std::int64_t waited_ns) {
+  const std::int64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
+  const std::int64_t alone_ns = std::max<std::int64_t>(now_ns - marked_at_ns_ - waited_ns, 0);
+  std::int64_t rest_ns = -marked_all_ns_;  // Of the threads and children that were not listed.
+  std::int64_t helper_ns = 0;
+  for (Member& member : members_) {
+    member.busy_ns = std::max<std::int64_t>(read_clock_ns(member.clock) - member.marked_ns, 0);
+    rest_ns -= member.is_thread ? member.busy_ns : 0;
+    helper_ns = std::max(helper_ns, member.busy_ns);
+  }
+  rest_ns += process_ns();
+  const std::int64_t own_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - marked_own_ns_;
+  rest_ns = std::max<std::int64_t>(rest_ns - own_ns, 0);
+
+  const heap::Pause uncounted;
+  const std::int64_t needed_ns =
+      members_.empty() && rest_ns == 0 ? 0 : time_needed(std::min(own_ns, alone_ns), rest_ns);
+  const bool lacks_cores =
+      static_cast<double>(needed_ns) > kCrowdedFactor * static_cast<double>(alone_ns);
+  if (now_ns > next_listing_ns_) {
+    list_members();
+  }
+  return {std::clamp<std::int64_t>(needed_ns - alone_ns, 0, waited_ns), lacks_cores, helper_ns};
+}
+
+/// Any set of cores that has this thread's must run all that is confined to it.
+std::int64_t Crowd::time_needed(std::int64_t own_ns, std::int64_t rest_ns) const {
+  std::vector<std::pair<cpu_set_t, std::int64_t>> at_work{{cores_of(0), own_ns}};
+  for (const Member& member : members_) {
+    if (member.busy_ns > 0) {
+      at_work.emplace_back(cores_of(member.id), member.busy_ns);
+    }
+  }
+  std::int64_t needed_ns = 0;
+  for (const auto& one : at_work) {
+    cpu_set_t cores;
+    CPU_OR(&cores, &one.first, &at_work.front().first);
+    std::vector<std::int64_t> confined;
+    for (const auto& [its_cores, busy_ns] : at_work) {
+      if (is_within(its_cores, cores)) {
+        confined.push_back(busy_ns);
+      }
+    }
+    needed_ns = std::max(needed_ns, time_on_cores(confined, rest_ns, CPU_COUNT(&cores)));
+  }
+  return needed_ns;
+}
+
+}  // namespace perfgate

@@ -1,0 +1,142 @@
+#include "sources/gtest/file_log.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <charconv>
+#include <climits>
+#include <cstring>
+#include <ctime>
+
+#include "gate/protocol.h"
+#include "io/system.h"
+#include "io/text.h"
+#include "model/inputs.h"
+
+namespace perfgate::file_log {
+namespace {
+
+constexpr std::size_t kLogBytes = 256 << 20;
+constexpr std::string_view kFileMark = "f";
+constexpr std::string_view kCommandMark = "c";
+
+/// Forked children write to it too. Only the pages that are used take memory.
+struct Shared {
+  std::atomic<std::size_t> used;
+  std::array<std::atomic<std::size_t>, 4096> recent;  ///< Hashes, so that a loop adds one entry.
+  std::array<char, kLogBytes> text;                   ///< Each entry is a mark, a path and a zero.
+};
+
+struct Log {
+  Log() {
+    if (std::getenv(kWorkerVariable) != nullptr) {
+      void* const pages = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE,
+                               MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+      shared = pages == MAP_FAILED ? nullptr : static_cast<Shared*>(pages);
+      is_noting = shared != nullptr;
+    }
+    if (char* const list = std::getenv(kSwapsVariable)) {
+      swaps = list;
+      std::replace(list, list + swaps.size(), '\n', '\0');
+      unsetenv(kSwapsVariable);
+    }
+  }
+
+  Shared* shared = nullptr;
+  std::atomic<bool> is_noting = false;
+  std::string_view swaps;
+  std::int64_t started_ns = read_clock_ns(CLOCK_REALTIME_COARSE);
+};
+
+Log& the_log() {
+  static Log log;
+  return log;
+}
+
+/// A library's own initialiser may have opened a file before this.
+[[gnu::constructor(101)]] void begin_log() { the_log(); }
+
+using PathText = std::array<char, PATH_MAX + 8>;
+
+/// The folder's path with kRelativeMark after it, in `text`.
+std::string_view spell_folder(int folder, PathText& text) {
+  std::array<char, 32> link{"/proc/self/fd/"};
+  std::to_chars(&link[std::strlen(link.data())], &link.back(), folder);
+  const long length = folder == AT_FDCWD ? syscall(SYS_getcwd, text.data(), PATH_MAX) - 1
+                                         : readlink(link.data(), text.data(), PATH_MAX);
+  return {text.data(), stpcpy(&text[std::max(length, 0L)], kRelativeMark)};
+}
+
+void note(std::string_view mark, std::string_view folder, std::string_view path) {
+  Shared& shared = *the_log().shared;
+  constexpr std::hash<std::string_view> kHash;
+  const std::size_t hash = (kHash(mark) * 31 + kHash(folder)) * 31 + kHash(path);
+  if (shared.recent[hash % shared.recent.size()].exchange(hash) == hash) {
+    return;
+  }
+  const std::size_t bytes = mark.size() + folder.size() + path.size() + 1;
+  if (std::size_t at = shared.used.fetch_add(bytes); at + bytes <= kLogBytes) {
+    for (const std::string_view part : {mark, folder, path}) {
+      at += part.copy(&shared.text[at], part.size());
+    }
+  }
+}
+
+const char* find_swap(std::string_view folder, std::string_view path) {
+  for (std::string_view rest = the_log().swaps; !rest.empty();) {
+    const std::string_view from = rest.substr(0, rest.find('\0'));
+    rest.remove_prefix(from.size() + 1);
+    if (from.starts_with(folder) && from.substr(folder.size()) == path) {
+      return rest.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): a zero ends it.
+    }
+    rest.remove_prefix(rest.find('\0') + 1);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const char* pass_path(int folder, const char* path, Use use) {
+  const bool notes = use != Use::kLookUp && the_log().is_noting;
+  const bool swaps = use != Use::kUpdate && !the_log().swaps.empty();
+  if (path == nullptr || !(notes || swaps)) {
+    return path;
+  }
+  PathText text;
+  const std::string_view start = *path == '/' ? "" : spell_folder(folder, text);
+  const char* const copy = swaps ? find_swap(start, path) : nullptr;
+  if (notes) {
+    note(kFileMark, copy == nullptr ? start : "", copy == nullptr ? path : copy);
+  }
+  return copy == nullptr ? path : copy;
+}
+
+void note_command(const char* words) {
+  if (PathText text; words != nullptr && the_log().is_noting) {
+    note(kCommandMark, spell_folder(AT_FDCWD, text), words);
+  }
+}
+
+void stop() { the_log().is_noting = false; }
+
+std::vector<Entry> entries() {
+  const Shared* const shared = the_log().shared;
+  if (shared == nullptr || shared->used > kLogBytes) {
+    throw Error("the names of the files that it opens need more than the limit of " +
+                format_bytes(kLogBytes) + ", or than this process may map");
+  }
+  std::vector<Entry> found;
+  for (const std::string_view entry : split({shared->text.data(), shared->used}, '\0')) {
+    found.push_back({entry.substr(1), entry.starts_with(kCommandMark)});
+  }
+  return found;
+}
+
+std::int64_t started_ns() { return the_log().started_ns; }
+
+}  // namespace perfgate::file_log

@@ -1,0 +1,103 @@
+#include "store/input_files.h"
+
+#include <algorithm>
+#include <set>
+
+#include "io/error.h"
+#include "io/text.h"
+#include "store/build_copy.h"
+
+namespace perfgate {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A data set must not swell a baseline.
+constexpr std::size_t kMostListedInputs = 100;
+
+std::string hash_together(const std::vector<ReadFile>& files) {
+  return files.empty() ? "" : stable_hash(join(list_contents(files).others, ""));
+}
+
+}  // namespace
+
+fs::path find_project(const fs::path& baselines) {
+  std::error_code unreadable;
+  const fs::path above =
+      fs::weakly_canonical(fs::absolute(baselines / "..", unreadable), unreadable);
+  for (fs::path folder = above; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (fs::exists(folder / ".git", unreadable)) {
+      return folder;
+    }
+  }
+  return above.has_relative_path() ? above : fs::path();
+}
+
+fs::path place_in(const fs::path& project, const fs::path& file) {
+  std::error_code unreadable;
+  const fs::path place = (fs::weakly_canonical(file.parent_path(), unreadable) / file.filename())
+                             .lexically_relative(project);
+  return place.empty() || *place.begin() == ".." ? fs::path() : place;
+}
+
+std::vector<ReadFile> hash_inputs(const std::vector<std::string>& paths) {
+  std::vector<ReadFile> files;
+  for (const std::string& path : paths) {
+    try {
+      files.push_back({path, hash_once(path)});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): then the test has not read it.
+    }
+  }
+  return files;
+}
+
+Inputs describe_inputs(const std::vector<ReadFile>& files, const fs::path& project) {
+  Inputs inputs;
+  std::vector<ReadFile> rest;
+  for (const ReadFile& file : files) {
+    if (inputs.files.size() + inputs.others.size() == kMostListedInputs) {
+      rest.push_back(file);
+    } else if (const fs::path place = place_in(project, file.path); !place.empty()) {
+      inputs.files[place] = file.hash;
+    } else {
+      inputs.others.push_back(file.hash);
+    }
+  }
+  std::ranges::sort(inputs.others);
+  inputs.rest = hash_together(rest);
+  return inputs;
+}
+
+Inputs list_contents(const std::vector<ReadFile>& files) {
+  Inputs inputs;
+  std::ranges::transform(files, std::back_inserter(inputs.others), &ReadFile::hash);
+  std::ranges::sort(inputs.others);
+  return inputs;
+}
+
+std::vector<ReadFile> find_changed(const Inputs& known, const std::vector<ReadFile>& files,
+                                   const fs::path& project) {
+  std::vector<ReadFile> changed;
+  std::vector<ReadFile> unplaced;
+  std::map<std::string, std::string> unread = known.files;
+  for (const ReadFile& file : files) {
+    const auto stored = known.files.find(place_in(project, file.path));
+    if (stored == known.files.end()) {
+      unplaced.push_back(file);
+    } else if (unread.erase(stored->first) > 0 && stored->second != file.hash) {
+      changed.push_back(file);
+    }
+  }
+  // Each stands for one file, so that a file does not pass by taking another's contents.
+  std::multiset<std::string> spare(known.others.begin(), known.others.end());
+  for (const auto& [place, hash] : unread) {
+    spare.insert(hash);
+  }
+  std::erase_if(unplaced, [&](const ReadFile& file) { return !spare.extract(file.hash).empty(); });
+  if (hash_together(unplaced) != known.rest) {
+    std::ranges::move(unplaced, std::back_inserter(changed));
+  }
+  return changed;
+}
+
+}  // namespace perfgate
