@@ -25,6 +25,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--programs", type=Path, default=Path("build/bin"), help="default: %(default)s")
     add("--neighbour", metavar="COMMAND", help="the load that runs beside every second run")
     add("--pytest-python", default=sys.executable, help="an interpreter with pytest-benchmark")
+    add("--torch-python", default=sys.executable, help="one with transformers and this LibTorch")
+    add("--earlier-programs", type=Path, help="build/bin of a release to take turns with")
     add("--peer-seconds", type=float, default=0.3, help="a peer's time per case (%(default)s)")
     add("--minutes", type=float, default=float("inf"), help="start no run after this long")
     for phase in PHASES:
@@ -32,7 +34,9 @@ def parse_arguments() -> argparse.Namespace:
             flag = f"--{phase.name.replace('_', '-')}-runs"
             add(flag, type=int, default=phase.runs, metavar="N", help="default: %(default)s")
     arguments = parser.parse_intermixed_args()
-    arguments.phases = arguments.phases or NAMES
+    arguments.phases = arguments.phases or [
+        name for name in NAMES if arguments.earlier_programs or not name.startswith("earlier_")
+    ]
     if unknown := [name for name in arguments.phases if name not in NAMES]:
         parser.error(f"unknown phase '{unknown[0]}': choose from {', '.join(NAMES)}")
     if not arguments.neighbour and any(wanted_runs(arguments, phase) > 1 for phase in PHASES):
@@ -74,17 +78,23 @@ def run_phases(arguments: argparse.Namespace, space: Workspace, log: RunLog) -> 
             )
 
 
+def locate_python(python: str) -> str:
+    """Not resolved: a virtual environment's interpreter is a link that must stay one."""
+    return str(Path(python).absolute()) if os.sep in python else python
+
+
 def main() -> None:
     arguments = parse_arguments()
     # Unwind on SIGTERM too, so that the load command never outlives the driver.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    python = arguments.pytest_python
     space = Workspace(
         programs=arguments.programs.resolve(),
         output=arguments.output.resolve(),
-        # Not resolved: a virtual environment's interpreter is a link that must stay one.
-        pytest_python=str(Path(python).absolute()) if os.sep in python else python,
+        pytest_python=locate_python(arguments.pytest_python),
         peer_seconds=arguments.peer_seconds,
+        torch_python=locate_python(arguments.torch_python),
+        models=arguments.output.resolve() / "models",
+        earlier_programs=arguments.earlier_programs and arguments.earlier_programs.resolve(),
     )
     try:
         space.output.mkdir(parents=True, exist_ok=True)

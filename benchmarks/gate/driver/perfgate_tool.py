@@ -1,4 +1,4 @@
-"""Runs the perfgate command line on gate_cases, the own-code cases and the pre-merge tier."""
+"""Runs the perfgate command line on gate_cases, the two users' projects and the pre-merge tier."""
 
 import json
 import shutil
@@ -10,12 +10,19 @@ from results import Outcome
 from workspace import BenchmarkError, Workspace
 
 
-def _invoke(space: Workspace, command: str, arguments: list[str | Path], injection: str) -> Outcome:
+def _invoke(
+    space: Workspace,
+    command: str,
+    arguments: list[str | Path],
+    injection: str,
+    folder: Path | None = None,
+) -> Outcome:
     report = space.fresh_report()
     done = space.execute(
         [space.programs / "perfgate", command, "--json", report, *arguments],
         injection,
         exit_codes=(0,) if command == "record" else (0, 1, 2, 3),
+        folder=folder,
     )
     cases = json.loads(report.read_text())["cases"] if report.exists() else []
     if not cases and command != "record":
@@ -45,6 +52,11 @@ def on_tier(space: Workspace, command: str, *flags: str) -> Outcome:
 
 def on_own_code(space: Workspace, command: str, *flags: str, injection: str = "none") -> Outcome:
     return _invoke(space, command, [*flags, space.output / "own" / "own_cases"], injection)
+
+
+def on_deployed(space: Workspace, command: str, tests: str, *words: str) -> Outcome:
+    arguments: list[str | Path] = ["--filter", tests, *words, "build/deployed_cases"]
+    return _invoke(space, command, arguments, "none", space.output / "deployed")
 
 
 def record(space: Workspace, suite: str, *flags: str) -> Outcome:

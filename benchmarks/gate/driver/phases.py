@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 
+import deployed
 import gbench_tool
 import perfgate_tool
 import pytest_tool
 import rebuild
-from perfgate_tool import check, compare, on_own_code, on_tier
+from perfgate_tool import check, compare, on_deployed, on_own_code, on_tier
 from results import Outcome
 from workspace import Workspace
 
@@ -65,13 +66,46 @@ def _own_peer(name: str, runs: int, slowdown: int) -> Phase:
     )
 
 
+def _deployed(
+    name: str,
+    runs: int | None,
+    *words: str,
+    rounds: int = 100,
+    layers: int = 6,
+    crowded: bool = False,
+) -> Phase:
+    return Phase(
+        name,
+        lambda space: on_deployed(space, *words),
+        runs,
+        lambda space: deployed.prepare(space, rounds, layers, crowded),
+    )
+
+
+def _earlier(phase: Phase) -> Phase:
+    return Phase(
+        f"earlier_{phase.name}",
+        lambda space: phase.run(space.of_earlier_release()),
+        phase.runs,
+        lambda space: phase.prepare(space.of_earlier_release()),
+    )
+
+
+OWN_RECORD = Phase("own_record", _record_own_code, prepare=rebuild.own_code)
+OWN_UNCHANGED = _own("own_unchanged", 40, 0, "--strict")
+DEPLOYED_UNCHANGED = _deployed("deployed_unchanged", 12, "check", "Threads.*:Model.*", "--strict")
+
 PHASES = (
     Phase("sizes", _true_sizes),
     Phase("record", lambda space: perfgate_tool.record(space, "Main")),
     Phase("record_fine", lambda space: perfgate_tool.record(space, "Main", *FINE)),
     Phase("record_others", _record_others),
     Phase("tier_record", lambda space: on_tier(space, "record"), prepare=rebuild.tier),
-    Phase("own_record", _record_own_code, prepare=rebuild.own_code),
+    OWN_RECORD,
+    _earlier(OWN_RECORD),
+    Phase("models", deployed.export_models),
+    _deployed("deployed_record", None, "record", "*"),
+    _earlier(_deployed("deployed_record", None, "record", "Threads.*:Model.*")),
     Phase("gbench_record", gbench_tool.record),
     Phase("pytest_record", pytest_tool.record),
     Phase("unchanged", lambda space: check(space, "Main", "none", "--strict"), 60),
@@ -92,7 +126,8 @@ PHASES = (
     Phase("overhead", _overhead, 6),
     Phase("tier_unchanged", lambda space: on_tier(space, "check", "--strict"), 8, rebuild.tier),
     Phase("tier_slow10", lambda space: on_tier(space, "calibrate", "--runs", "1"), 2, rebuild.tier),
-    _own("own_unchanged", 40, 0, "--strict"),
+    OWN_UNCHANGED,
+    _earlier(OWN_UNCHANGED),
     _own("own_slow10", 14, 10),
     _own("own_slow3", 6, 3, "--threshold", "3%"),
     _own("own_slow2", 4, 2, "--threshold", "2%"),
@@ -100,6 +135,13 @@ PHASES = (
     _own("own_shared30", 4, 0, injection="slow:30"),
     _own_peer("own_gbench_unchanged", 10, 0),
     _own_peer("own_gbench_slow10", 4, 10),
+    DEPLOYED_UNCHANGED,
+    _earlier(DEPLOYED_UNCHANGED),
+    _deployed("data_stored", 20, "check", "Data.*", rounds=110),
+    _deployed("data_git", 20, "compare", "Data.*", "HEAD", rounds=110),
+    _deployed("model_layer", 8, "check", "Model.*", layers=7),
+    _deployed("crowd_stored", 6, "check", "Crowd.*", crowded=True),
+    _deployed("crowd_git", 6, "compare", "Crowd.*", "HEAD", crowded=True),
     Phase("gbench_unchanged", lambda space: gbench_tool.check(space, "none"), 10),
     Phase("gbench_slow10", lambda space: gbench_tool.check(space, "slow:10"), 2),
     Phase("pytest_unchanged", lambda space: pytest_tool.check(space, "none"), 10),

@@ -11,17 +11,28 @@ OWN_CODE = Path(__file__).resolve().parents[2] / "own_code"
 TIER = ("layers_perf", "ops_perf")
 
 
-def own_code(space: Workspace, slowdown_percent: int = 0) -> None:
-    """Builds benchmarks/own_code in the output folder, against an installed perfgate."""
-    build, package = space.output / "own", space.output / "package"
-    build.mkdir(exist_ok=True)
-    (build / "variant.h").write_text(
+def variant(slowdown_percent: int = 0) -> str:
+    """The text of variant.h. The code moves with each."""
+    return (
         f"constexpr int kSlowdownPercent = {slowdown_percent};\n"
         f"constexpr unsigned kLayout = {random.getrandbits(24)};\n"
     )
+
+
+def install(space: Workspace) -> Path:
+    """Installs perfgate into the output folder, and gives the value of perfgate_DIR."""
+    package = space.output / "package"
+    space.execute(["cmake", "--install", space.programs.parent, "--prefix", package])
+    return package / "lib/cmake/perfgate"
+
+
+def own_code(space: Workspace, slowdown_percent: int = 0) -> None:
+    """Builds benchmarks/own_code in the output folder, against an installed perfgate."""
+    build = space.output / "own"
+    build.mkdir(exist_ok=True)
+    (build / "variant.h").write_text(variant(slowdown_percent))
     if not (build / "CMakeCache.txt").exists():
-        space.execute(["cmake", "--install", space.programs.parent, "--prefix", package])
-        options = ["-DCMAKE_BUILD_TYPE=Release", f"-Dperfgate_DIR={package}/lib/cmake/perfgate"]
+        options = ["-DCMAKE_BUILD_TYPE=Release", f"-Dperfgate_DIR={install(space)}"]
         space.execute(["cmake", "-S", OWN_CODE, "-B", build, *options])
     space.execute(["cmake", "--build", build, "--parallel", "2"])
 

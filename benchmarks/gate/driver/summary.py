@@ -89,6 +89,21 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
+def _names_a_file(case: Json) -> bool:
+    return any(line.startswith("the file ") for line in case["cause"])
+
+
+def _near_true_size(log: RunLog) -> CaseTest:
+    def test(case: Json) -> bool:
+        (true,) = _cases(log.of("models"), case["name"])
+        time = next((metric for metric in case["metrics"] if metric["name"] == "time"), {})
+        return bool(
+            time.get("verdict") == "regressed" and abs(time["ratio"] - true["ratio"]) <= 0.05
+        )
+
+    return test
+
+
 def _targets(log: RunLog) -> str:
     red, slower = _run_rate(_regressed), _case_rate(_regressed_in(TIME_METRICS))
     memory_alarms = _run_rate(_regressed_in(MEMORY_METRICS))
@@ -130,7 +145,30 @@ def _targets(log: RunLog) -> str:
         ("Own code: those `inconclusive`", "", "own_unchanged2", _case_rate(_inconclusive)),
         ("Own code: +30% from a variable caught", "100%", "own_shared30", slower),
         ("Own code: cost of a clean case", "4 s", "own_unchanged", _cost),
+        ("A data file, with stored times: +10% caught", "95%", "data_stored", slower),
+        ("The same: the file is named", "", "data_stored", _case_rate(_names_a_file)),
+        ("A data file, against a git ref: +10% caught", "95%", "data_git", slower),
+        ("The same: the file is named", "", "data_git", _case_rate(_names_a_file)),
+        (
+            "One more layer: `time` is red",
+            "100%",
+            "model_layer",
+            _case_rate(_regressed_in({"time"})),
+        ),
+        ("The same, and within 5 points", "100%", "model_layer", _case_rate(_near_true_size(log))),
+        ("Crowding, with stored times: caught", "100%", "crowd_stored", slower),
+        ("Crowding, against a git ref: caught", "100%", "crowd_git", slower),
     ]
+    for label, phase in {
+        "Own code": "own_unchanged",
+        "Own code, earlier release": "earlier_own_unchanged",
+        "Threads and models": "deployed_unchanged",
+        "Threads and models, earlier release": "earlier_deployed_unchanged",
+    }.items():
+        rows += [
+            (f"{label}: unchanged cases `regressed`", "", phase, _case_rate(_regressed)),
+            (f"{label}: those `inconclusive`", "", phase, _case_rate(_inconclusive)),
+        ]
     peers = {
         "Google Benchmark": "gbench",
         "pytest-benchmark": "pytest",

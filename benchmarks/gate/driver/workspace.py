@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 
@@ -18,12 +18,22 @@ class Workspace:
     output: Path
     pytest_python: str
     peer_seconds: float
+    torch_python: str
+    models: Path
+    earlier_programs: Path | None
+
+    def of_earlier_release(self) -> "Workspace":
+        if self.earlier_programs is None:
+            raise BenchmarkError("the earlier_ phases need --earlier-programs")
+        (self.output / "earlier").mkdir(exist_ok=True)
+        return replace(self, programs=self.earlier_programs, output=self.output / "earlier")
 
     def execute(
         self,
         command: Sequence[str | Path],
         injection: str = "none",
         exit_codes: Container[int] = (0,),
+        folder: Path | None = None,
     ) -> subprocess.CompletedProcess[str]:
         """Runs a command with the injection selected, and adds what it printed to output.log."""
         words = [str(word) for word in command]
@@ -33,7 +43,12 @@ class Workspace:
         environment["OWN_CODE_SLOWDOWN"] = injection.removeprefix("slow:")
         environment["BENCH_LIBRARY"] = str(self.programs / "libctypes_cases.so")
         done = subprocess.run(
-            words, cwd=self.output, env=environment, capture_output=True, text=True, check=False
+            words,
+            cwd=folder or self.output,
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         log = self.output / "output.log"
         with log.open("a") as file:
