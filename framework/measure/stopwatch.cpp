@@ -49,7 +49,10 @@ Lap Stopwatch::stop() const {
 
 Lap HelperFloor::raise(Lap lap, double calls) {
   least_call_ns_ = std::min(least_call_ns_, std::max(lap.host_ns, lap.helper_ns) / calls);
-  if (lap.helper_ns > lap.host_ns) {
+  // Where every lap is disturbed, a thread that merely polls beside the step gets less than this.
+  constexpr double kYieldingFactor = 4;
+  yields_ = yields_ || lap.helper_ns > kYieldingFactor * lap.host_ns;
+  if (yields_ && lap.helper_ns > lap.host_ns) {
     lap.device_ns = lap.host_ns = std::max(lap.host_ns, least_call_ns_ * calls);
   }
   return lap;

@@ -27,6 +27,7 @@ class HelperFloor {
 
  private:
   double least_call_ns_ = std::numeric_limits<double>::infinity();
+  bool yields_ = false;
 };
 
 /// Times what is done between its construction and stop(). Every time that perfgate reports comes

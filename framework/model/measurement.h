@@ -34,6 +34,7 @@ struct Counts {
   LoadedCode code{};            ///< Once the step has run.
   /// The paths of the test's inputs, as in a ReadFile. Absent after a brief pass.
   std::optional<std::vector<std::string>> opened{};
+  bool starts_programs = false;  ///< What those open is unknown.
 
   static void fields(auto& self, auto& field) {
     field("memory", self.memory);
@@ -48,6 +49,7 @@ struct Counts {
     field("can_move_pages", self.can_move_pages);
     field("code", self.code);
     field("opened", self.opened);
+    field("starts_programs", self.starts_programs);
   }
 };
 

@@ -32,6 +32,20 @@ constinit thread_local EndedWait ended_wait;
   return result;
 }
 
+/// For a wait that is given a set of signals, as its word `Index`: the mask to wait under, which
+/// would let the sampler's in, or the signals to wait for.
+template <std::size_t Index>
+[[gnu::always_inline]] inline long call_with_set(HookedFunction next, HookWords words,
+                                                 int (*change)(sigset_t*, int)) {
+  sigset_t changed;
+  if (long& set = std::get<Index>(words); set != 0 && shields_waits) {
+    changed = *reinterpret_cast<const sigset_t*>(set);  // NOLINT(performance-no-int-to-ptr)
+    change(&changed, kSampleSignal);
+    set = reinterpret_cast<long>(&changed);
+  }
+  return call_shielded(next, words);
+}
+
 }  // namespace
 
 void shield_waits() { shields_waits = true; }
@@ -48,16 +62,10 @@ PERFGATE_WAIT(usleep)
 PERFGATE_WAIT(nanosleep)
 PERFGATE_WAIT(clock_nanosleep)
 PERFGATE_WAIT(pause)
-PERFGATE_WAIT(sigtimedwait)
-PERFGATE_WAIT(sigwaitinfo)
 PERFGATE_WAIT(poll)
 PERFGATE_WAIT(__poll_chk)
-PERFGATE_WAIT(ppoll)
-PERFGATE_WAIT(__ppoll_chk)
 PERFGATE_WAIT(select)
-PERFGATE_WAIT(pselect)
 PERFGATE_WAIT(epoll_wait)
-PERFGATE_WAIT(epoll_pwait)
 PERFGATE_WAIT(sem_timedwait)
 PERFGATE_WAIT(semop)
 PERFGATE_WAIT(semtimedop)
@@ -79,3 +87,22 @@ PERFGATE_WAIT(writev)
 PERFGATE_WAIT(send)
 PERFGATE_WAIT(sendto)
 PERFGATE_WAIT(sendmsg)
+PERFGATE_WAIT(recvmmsg)
+PERFGATE_WAIT(sendmmsg)
+#if __GLIBC_PREREQ(2, 30)
+PERFGATE_WAIT(sem_clockwait)
+#endif
+
+#define PERFGATE_SET_WAIT(name, index, change) \
+  PERFGATE_HOOK(name, perfgate::call_with_set<index>(next, words, change))
+PERFGATE_SET_WAIT(sigwait, 0, sigdelset)
+PERFGATE_SET_WAIT(sigwaitinfo, 0, sigdelset)
+PERFGATE_SET_WAIT(sigtimedwait, 0, sigdelset)
+PERFGATE_SET_WAIT(sigsuspend, 0, sigaddset)
+PERFGATE_SET_WAIT(ppoll, 3, sigaddset)
+PERFGATE_SET_WAIT(__ppoll_chk, 3, sigaddset)
+PERFGATE_SET_WAIT(pselect, 5, sigaddset)
+PERFGATE_SET_WAIT(epoll_pwait, 4, sigaddset)
+#if __GLIBC_PREREQ(2, 35)
+PERFGATE_SET_WAIT(epoll_pwait2, 4, sigaddset)
+#endif

@@ -16,7 +16,8 @@ std::filesystem::path find_project(const std::filesystem::path& baselines);
 std::filesystem::path place_in(const std::filesystem::path& project,
                                const std::filesystem::path& file);
 
-/// Leaves out any that has gone, or cannot be read.
+/// Leaves out any that has gone, or cannot be read. A small file may be a password, so its hash has
+/// 16 bits: enough to see a change, and too few to confirm a guess.
 std::vector<ReadFile> hash_inputs(const std::vector<std::string>& paths);
 
 /// For a baseline.
@@ -24,6 +25,8 @@ Inputs describe_inputs(const std::vector<ReadFile>& files, const std::filesystem
 /// By content alone, however many there are.
 Inputs list_contents(const std::vector<ReadFile>& files);
 
+/// Whether there are fewer of `files` than `known` has.
+bool lacks_some(const Inputs& known, const std::vector<ReadFile>& files);
 /// Those of `files` that `known` does not have. One that has only moved is not among them.
 std::vector<ReadFile> find_changed(const Inputs& known, const std::vector<ReadFile>& files,
                                    const std::filesystem::path& project);

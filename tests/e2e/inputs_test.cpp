@@ -36,7 +36,8 @@ class E2eInputs : public OwnLibrary {
 };
 
 TEST_F(E2eInputs, AChangedFileIsPairedWithTheOneThatWasRecordedAndIsTheCause) {
-  EXPECT_EQ(record_missing(kRelative).inputs, (Inputs{{{"project/model", hash_file(model)}}}));
+  EXPECT_EQ(record_missing(kRelative).inputs,
+            (Inputs{{{"project/model", hash_file(model).substr(12)}}}));
   set_work(10);
   for (const Outcome& outcome : {box.perfgate("check", kRelative), box.ctest(kRelative)}) {
     expect_caught_by_pairs(outcome, kRelative);
@@ -48,7 +49,8 @@ TEST_F(E2eInputs, SoIsOneOutsideTheProjectWhosePathIsNotCommitted) {
   const Sandbox elsewhere{FIXTURE_BINARY, FIXTURE_LIST};
   box.variables["E2E_MODEL"] = model = elsewhere.folder() / "Alice's model";
   set_work(1);
-  EXPECT_EQ(record_missing("Reads.Named").inputs, (Inputs{.others = {hash_file(model)}}));
+  EXPECT_EQ(record_missing("Reads.Named").inputs,
+            (Inputs{.others = {hash_file(model).substr(12)}}));
   set_work(10);
   const Outcome outcome = box.perfgate("check", "Reads.Named");
   expect_caught_by_pairs(outcome, "Reads.Named");
@@ -89,6 +91,17 @@ TEST_F(E2eInputs, TheSameBuildAmongTheSameFilesShowsNoChangeInTime) {
   EXPECT_TRUE(outcome.says(kNoBuild));
   EXPECT_TRUE(outcome.metric(kRelative, metric::kTime).fails());
   EXPECT_EQ(outcome.at(kRelative).cause.at(0), kModelChanged);
+}
+
+TEST_F(E2eInputs, AFileThatIsDeletedIsGivenToTheReferenceOrElseStoredTimesDecide) {
+  constexpr const char* kTuned = "Reads.IfItIsThere";
+  record_missing(kTuned);
+  fs::remove(model);
+  expect_caught_by_pairs(box.perfgate("check", kTuned), kTuned);
+  fs::remove_all(box.folder() / "cache");
+  const Outcome outcome = box.perfgate("check", kTuned);
+  EXPECT_TRUE(outcome.says("has gone, and there is no copy"));
+  EXPECT_TRUE(outcome.metric(kTuned, metric::kTime).fails());
 }
 
 TEST_F(E2eInputs, StoredTimesJudgeAFileThatAChildReads) {

@@ -34,6 +34,11 @@ TEST(Reads, Named) { gate_model(std::getenv("E2E_MODEL")); }
 
 TEST(Reads, Beside) { gate_model(fs::canonical("/proc/self/exe").parent_path() / "../model"); }
 
+TEST(Reads, IfItIsThere) {
+  const bool is_tuned = fs::exists("project/model") && std::ifstream("project/model");
+  EXPECT_NO_REGRESSION([&] { return e2e_divide(is_tuned ? 1 : 10); }, kPaired);
+}
+
 TEST(Reads, WhatItWrote) {
   std::ifstream("/proc/self/status").peek();
   std::ofstream("project/written") << "1";
@@ -41,6 +46,7 @@ TEST(Reads, WhatItWrote) {
 }
 
 TEST(Reads, ThroughAHelper) {
+  fs::permissions("project/model", fs::perms::owner_all);     // That is no writing.
   FILE* const helper = popen("wc -c <'project/model'", "r");  // NOLINT(bugprone-command-processor)
   std::array<char, 16> answer{};
   ASSERT_NE(std::fgets(answer.data(), answer.size(), helper), nullptr);

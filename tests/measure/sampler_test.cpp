@@ -135,6 +135,13 @@ TEST_F(SamplerTest, AHelpersWorkStaysInWhileAStrangerHasTheCoreButItsSpinningDoe
     clock.helper_ns += kMillisecond + wait_ns;
   });
   EXPECT_NEAR(in_milliseconds(spinning.rounds), 1, 0.001);
+
+  const Timings always_disturbed = time_on(cpu, [&] {
+    clock.now += 100 * kMillisecond;
+    clock.preempt(200 * kMillisecond);
+    clock.helper_ns += 300 * kMillisecond;
+  });
+  EXPECT_NEAR(in_milliseconds(always_disturbed.rounds), 100, 0.001);
 }
 
 TEST_F(SamplerTest, AnInjectedSlowdownIsInProportionAndSparesTheControl) {

@@ -48,7 +48,8 @@ void wait_in_usleep() { EXPECT_EQ(usleep(2000), 0); }
 void wait_in_epoll() {
   const perfgate::Descriptor events(epoll_create1(0));
   epoll_event none{};
-  EXPECT_EQ(epoll_wait(events.get(), &none, 1, 2), 0);
+  const sigset_t lets_all_in{};
+  EXPECT_EQ(epoll_pwait(events.get(), &none, 1, 2, &lets_all_in), 0);
 }
 
 #ifdef __x86_64__

@@ -33,6 +33,20 @@ TEST(InputFiles, OneThatTakesAnothersContentsHas) {
             (Files{{"/elsewhere/weights", "2"}}));
 }
 
+TEST(InputFiles, OneThatIsSpelledTwiceDoesNotMakeUpForOneThatHasGone) {
+  const Inputs known = describe_inputs(kRead, "/project");
+  EXPECT_FALSE(lacks_some(known, kRead));
+  EXPECT_TRUE(lacks_some(known, {kRead[0], kRead[1], {"/project/a.cfg", "1"}}));
+}
+
+TEST(InputFiles, ASmallOnesHashIsTooShortToGiveItAway) {
+  TempFolder folder;
+  const Files files = hash_inputs(
+      {folder.write("password", "hunter2"), folder.write("model", std::string(4096, 'x'))});
+  EXPECT_EQ(files.at(0).hash.size(), 4U);
+  EXPECT_EQ(files.at(1).hash.size(), 16U);
+}
+
 TEST(InputFiles, ADataSetStaysSmallInABaselineAndItsLastFileStillCounts) {
   Files images;
   for (int image = 0; image < 5000; ++image) {

@@ -44,6 +44,14 @@ void require_unchanged(const CaseRunner& runner, const std::vector<ReadFile>& ch
   }
 }
 
+void require_inputs(const CaseRunner& runner, const Inputs& known, const Counts& counts) {
+  const std::vector<ReadFile> files = inputs_of(counts);
+  require_unchanged(runner, find_changed(known, files, project_of(runner)));
+  if (lacks_some(known, files)) {
+    throw Error("a file that it read when it was recorded has gone, and there is no copy");
+  }
+}
+
 void name_changed_files(const CaseRunner& runner, const std::optional<Inputs>& before,
                         const Counts& now, CaseResult& result) {
   if (before && result.verdict == Verdict::kRegressed) {

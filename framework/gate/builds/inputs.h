@@ -20,6 +20,9 @@ std::vector<ReadFile> inputs_of(const Counts& counts);
 /// change in a file that both of its sides read.
 void require_unchanged(const CaseRunner& runner, const std::vector<ReadFile>& changed);
 
+/// The same unless a process has read the `known` files, and no others.
+void require_inputs(const CaseRunner& runner, const Inputs& known, const Counts& counts);
+
 /// If the case has regressed, leads its causes with the files that are not as `before`.
 void name_changed_files(const CaseRunner& runner, const std::optional<Inputs>& before,
                         const Counts& now, CaseResult& result);

@@ -68,7 +68,7 @@ ReferenceBuild same_build(const CaseRunner& runner, const std::optional<Inputs>&
   const auto verify = [&runner, inputs](const Hello& /*hello*/, const Counts& /*its*/,
                                         const Counts& candidate) {
     if (inputs) {
-      require_unchanged(runner, find_changed(*inputs, inputs_of(candidate), project_of(runner)));
+      require_inputs(runner, *inputs, candidate);
     }
   };
   return {.name = "this very build",
@@ -79,7 +79,17 @@ ReferenceBuild same_build(const CaseRunner& runner, const std::optional<Inputs>&
 
 std::vector<BuildSource> ReferenceBuilds::sources() {
   std::vector<BuildSource> all{[this](const CaseRunner& runner, const StoredBaseline& baseline) {
-    return find(runner, baseline);
+    ReferenceBuild build = find(runner, baseline);
+    if (!fallbacks_.empty()) {
+      build.verify = [verify = build.verify](const Hello& hello, const Counts& its,
+                                             const Counts& candidate) {
+        if (candidate.starts_programs) {
+          throw Error("it starts a program, and only a commit has all the files that one may read");
+        }
+        verify(hello, its, candidate);
+      };
+    }
+    return build;
   }};
   all.insert(all.end(), fallbacks_.begin(), fallbacks_.end());
   return all;
@@ -96,10 +106,10 @@ ReferenceBuild ReferenceBuilds::find(const CaseRunner& runner, const StoredBasel
   const std::string name = name_of(runner, today);
   const bool has_its_libtorch = today.libtorch == baseline.libtorch;
   const bool has_its_code = has_its_libtorch && !name.empty() && name == baseline.build;
-  if (has_its_code && baseline.inputs == Inputs{}) {
+  const KeptBuildPtr adopted = open(alias_of(baseline));
+  if (has_its_code && baseline.inputs == Inputs{} && !adopted) {
     return same_build(runner, Inputs{});
   }
-  const KeptBuildPtr adopted = open(alias_of(baseline));
   const KeptBuildPtr kept = adopted ? adopted : open(name_with(baseline.build, baseline.inputs));
   if (has_its_code && (!kept || kept->manifest.inputs.empty())) {
     return same_build(runner, baseline.inputs.value_or(Inputs{}));
@@ -110,13 +120,10 @@ ReferenceBuild ReferenceBuilds::find(const CaseRunner& runner, const StoredBasel
         baseline.build.empty() ? "the baseline names none" : "the cache has no " + baseline.build));
   }
   const KeptBuildPtr code = kept->manifest.code.empty() ? kept : open(kept->manifest.code);
-  Inputs known = list_contents(kept->manifest.inputs);
+  const Inputs known = list_contents(kept->manifest.inputs);
   const auto swaps = list_swaps(*kept, project_of(runner));
   if (swaps.empty() && has_its_libtorch && !name.empty() && is_todays(*code, known, today)) {
     return same_build(runner, known);
-  }
-  for (const auto& [library, hash] : code->manifest.originals) {
-    known.others.push_back(hash);
   }
   const auto verify = [&runner, code, known, libtorch = baseline.libtorch](
                           const Hello& hello, const Counts& its, const Counts& candidate) {
@@ -125,7 +132,7 @@ ReferenceBuild ReferenceBuilds::find(const CaseRunner& runner, const StoredBasel
     }
     require_kept_libraries(*code, its.code);
     // A build that does not tell what it has opened is taken to read what today's does.
-    require_unchanged(runner, find_changed(known, inputs_of(its.opened ? its : candidate), {}));
+    require_inputs(runner, known, its.opened ? its : candidate);
   };
   ReferenceBuild build{.name = adopted ? "a reference build that passed this baseline"
                                        : "the reference build " + baseline.build,

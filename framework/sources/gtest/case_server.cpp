@@ -1,5 +1,6 @@
 #include "sources/gtest/case_server.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 #include <utility>
@@ -89,6 +90,8 @@ class CaseServer {
     counts.code = list_loaded_code();
     if (!plan.brief) {
       counts.opened = list_opened_files(counts.code);
+      counts.starts_programs =
+          std::ranges::any_of(file_log::entries(), &file_log::Entry::is_command);
     }
     file_log::stop();
     counts.memory.output_peak_bytes = recording.output_peak_bytes;

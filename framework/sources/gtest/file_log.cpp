@@ -32,6 +32,13 @@ struct Shared {
   std::array<char, kLogBytes> text;                   ///< Each entry is a mark, a path and a zero.
 };
 
+/// There are always more than the variable has room for swaps.
+constexpr std::size_t kSwapSlots = 8192;
+
+std::size_t slot_of(std::string_view path) {
+  return std::hash<std::string_view>()(path.substr(path.rfind('/') + 1)) % kSwapSlots;
+}
+
 struct Log {
   Log() {
     if (std::getenv(kWorkerVariable) != nullptr) {
@@ -40,16 +47,26 @@ struct Log {
       shared = pages == MAP_FAILED ? nullptr : static_cast<Shared*>(pages);
       is_noting = shared != nullptr;
     }
-    if (char* const list = std::getenv(kSwapsVariable)) {
-      swaps = list;
-      std::replace(list, list + swaps.size(), '\n', '\0');
-      unsetenv(kSwapsVariable);
+    char* line = std::getenv(kSwapsVariable);
+    unsetenv(kSwapsVariable);
+    if (line != nullptr) {
+      char* const end = line + std::strlen(line);
+      std::replace(line, end, '\n', '\0');
+      for (; line < end; line += std::strlen(line) + 1, line += std::strlen(line) + 1) {
+        std::size_t slot = slot_of(line);
+        while (swaps[slot] != nullptr) {
+          slot = (slot + 1) % kSwapSlots;
+        }
+        swaps[slot] = line;
+      }
     }
   }
 
   Shared* shared = nullptr;
   std::atomic<bool> is_noting = false;
-  std::string_view swaps;
+  /// Each is a path, with its copy's after it. They are placed by the file's name alone, so that
+  /// any other file costs a reference no more than it costs today's build.
+  std::array<const char*, kSwapSlots> swaps{};
   std::int64_t started_ns = read_clock_ns(CLOCK_REALTIME_COARSE);
 };
 
@@ -88,13 +105,12 @@ void note(std::string_view mark, std::string_view folder, std::string_view path)
 }
 
 const char* find_swap(std::string_view folder, std::string_view path) {
-  for (std::string_view rest = the_log().swaps; !rest.empty();) {
-    const std::string_view from = rest.substr(0, rest.find('\0'));
-    rest.remove_prefix(from.size() + 1);
+  for (std::size_t slot = slot_of(path); the_log().swaps[slot] != nullptr;
+       slot = (slot + 1) % kSwapSlots) {
+    const std::string_view from = the_log().swaps[slot];
     if (from.starts_with(folder) && from.substr(folder.size()) == path) {
-      return rest.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): a zero ends it.
+      return the_log().swaps[slot] + from.size() + 1;
     }
-    rest.remove_prefix(rest.find('\0') + 1);
   }
   return nullptr;
 }
@@ -103,7 +119,8 @@ const char* find_swap(std::string_view folder, std::string_view path) {
 
 const char* pass_path(int folder, const char* path, Use use) {
   const bool notes = use != Use::kLookUp && the_log().is_noting;
-  const bool swaps = use != Use::kUpdate && !the_log().swaps.empty();
+  const bool swaps =
+      use != Use::kUpdate && path != nullptr && the_log().swaps[slot_of(path)] != nullptr;
   if (path == nullptr || !(notes || swaps)) {
     return path;
   }

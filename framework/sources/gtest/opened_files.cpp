@@ -1,5 +1,6 @@
 #include "sources/gtest/opened_files.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -19,8 +20,17 @@ namespace {
 constexpr std::array kSystemFolders{"/proc/",     "/sys/",     "/etc/",       "/bin/",
                                     "/sbin/",     "/lib/",     "/lib64/",     "/usr/bin/",
                                     "/usr/sbin/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/"};
+
 /// The driver and LibTorch keep the kernels that they have compiled here, for every program.
-constexpr std::array kKernelCaches{"/.nv/", "/torch/kernels/"};
+std::vector<std::string> kernel_caches() {
+  const auto below = [](const char* variable, const char* place) {
+    const std::string folder = environment_variable(variable);
+    return folder.empty() ? folder : folder + place;
+  };
+  return {below("CUDA_CACHE_PATH", ""), below("HOME", "/.nv"),
+          below("PYTORCH_KERNEL_CACHE_PATH", ""), below("XDG_CACHE_HOME", "/torch/kernels"),
+          below("HOME", "/.cache/torch/kernels")};
+}
 
 /// Each path that a word of a command could mean. No shell is asked, so a variable is not followed.
 void add_named_paths(std::string_view entry, std::set<std::string>& paths) {
@@ -46,14 +56,17 @@ void add_named_paths(std::string_view entry, std::set<std::string>& paths) {
 
 bool is_an_unwritten_file(const std::string& path) {
   constexpr std::int64_t kSecondNs = 1'000'000'000;
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
+  struct statx status{};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_TYPE | STATX_MTIME | STATX_BTIME, &status) != 0 ||
+      !S_ISREG(status.stx_mode)) {
     return false;
   }
   // A file server's clock may be ahead, so one from the future is not this process's work.
-  const std::int64_t changed_ns = status.st_ctim.tv_sec * kSecondNs + status.st_ctim.tv_nsec;
-  return changed_ns < file_log::started_ns() ||
-         changed_ns > read_clock_ns(CLOCK_REALTIME) + kSecondNs;
+  const auto is_of_this_run = [](const statx_timestamp& time) {
+    const std::int64_t ns = time.tv_sec * kSecondNs + time.tv_nsec;
+    return ns >= file_log::started_ns() && ns < read_clock_ns(CLOCK_REALTIME) + kSecondNs;
+  };
+  return !is_of_this_run(status.stx_mtime) && !is_of_this_run(status.stx_btime);
 }
 
 }  // namespace
@@ -73,16 +86,16 @@ std::vector<std::string> list_opened_files(const LoadedCode& code) {
   for (const std::filesystem::path& root : code.runtime_roots()) {
     left_out.push_back(root / "");
   }
-  if (const std::string cache = environment_variable("CUDA_CACHE_PATH"); !cache.empty()) {
-    left_out.push_back(std::filesystem::weakly_canonical(cache) / "");
+  for (const std::string& cache : kernel_caches()) {
+    if (std::error_code absent; std::filesystem::exists(cache, absent)) {
+      left_out.push_back(std::filesystem::canonical(cache) / "");
+    }
   }
   std::erase_if(paths, [&](const std::string& path) {
     std::error_code gone;
     const std::string real = std::filesystem::canonical(path, gone);
     return !is_an_unwritten_file(path) || real == code.program ||
-           std::ranges::any_of(left_out, [&](const auto& one) { return real.starts_with(one); }) ||
-           std::ranges::any_of(kKernelCaches,
-                               [&](auto part) { return real.find(part) != std::string::npos; });
+           std::ranges::any_of(left_out, [&](const auto& one) { return real.starts_with(one); });
   });
   return {paths.begin(), paths.end()};
 }
