@@ -39,7 +39,8 @@ std::string hash_together(const std::vector<ReadFile>& files) {
 fs::path find_project(const fs::path& baselines) {
   std::error_code unreadable;
   const fs::path above =
-      fs::weakly_canonical(fs::absolute(baselines / "..", unreadable), unreadable);
+      baselines.empty() ? fs::current_path()
+                        : plain_path(fs::absolute(baselines / "file")).parent_path().parent_path();
   for (fs::path folder = above; folder.has_relative_path(); folder = folder.parent_path()) {
     if (fs::exists(folder / ".git", unreadable)) {
       return folder;

@@ -10,7 +10,8 @@
 
 namespace perfgate {
 
-/// The repository that has a baseline folder, or else the folder above that.
+/// The repository that has a baseline folder, or else the folder above that. With none, the working
+/// folder stands in.
 std::filesystem::path find_project(const std::filesystem::path& baselines);
 /// Its path from there, or nothing if it lies outside.
 std::filesystem::path place_in(const std::filesystem::path& project,

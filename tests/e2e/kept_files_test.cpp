@@ -62,7 +62,7 @@ TEST_F(E2eKeptFiles, WhatCannotBeABaselineIsNamedAndLeftUntouched) {
   for (const auto& [text, cause] : std::map<std::string, std::string>{
            {replaced(clean, "  \"binary\"", "<<<<<<< HEAD\n  \"binary\""), "merge conflict"},
            {"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer"},
-           {replaced(clean, "version\": 2", "version\": 3"), "upgrade perfgate"},
+           {replaced(clean, "version\": 3", "version\": 999"), "upgrade perfgate"},
            {replaced(clean, "\"peak_bytes\"", "\"peek_bytes\""), "peek_bytes: unknown key"},
            {replaced(clean, "\"case\": 1000000.0", "\"case\": NaN"), "not valid JSON"},
            {replaced(clean, "\"case\": 1000000.0", "\"case\": 1e308"), "no measurement gives"}}) {
