@@ -50,7 +50,8 @@ BuildManifest copy_inputs(const KeptBuild& code, const fs::path& program,
       continue;
     }
     fs::copy_file(file->path, copy);
-    if (!(manifest.hashes[kept_place(file->path)] = hash_file(copy)).ends_with(file->hash)) {
+    const std::string& hash = manifest.hashes[kept_place(file->path)] = hash_file(copy);
+    if (!hash.ends_with(file->hash)) {
       throw Error(file->path + ": changed while it was being copied");
     }
   }

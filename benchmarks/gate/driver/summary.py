@@ -96,7 +96,7 @@ def _names_a_file(case: Json) -> bool:
 def _near_true_size(log: RunLog) -> CaseTest:
     def test(case: Json) -> bool:
         (true,) = _cases(log.of("models"), case["name"])
-        time = next((metric for metric in case["metrics"] if metric["name"] == "time"), {})
+        time: Json = next((metric for metric in case["metrics"] if metric["name"] == "time"), {})
         return bool(
             time.get("verdict") == "regressed" and abs(time["ratio"] - true["ratio"]) <= 0.05
         )

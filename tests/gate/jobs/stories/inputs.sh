@@ -46,7 +46,7 @@ log_has "changed in $(git rev-parse HEAD)" 'the file data/model has changed'
 # A commit's checkout has no form of its own for a download, so stored times judge that.
 git switch --quiet main
 edit my_perf THRESHOLD=30
-record
+record --tier pre-merge
 git switch --quiet --create downloads
 echo 10 >data/download
 gate 1 --no-patch
