@@ -66,6 +66,14 @@ TEST_F(E2eInputs, SoIsOneThatIsFoundFromTheBinarysOwnPlace) {
                          "Reads.Beside");
 }
 
+TEST_F(E2eInputs, SoIsOneThatAnotherCaseReadsByAnotherPath) {
+  box.variables["E2E_MODEL"] = box.folder() / "project/lib/../model";
+  const Baseline first = record_missing(kRelative);
+  ASSERT_EQ(record_missing("Reads.Named").inputs, first.inputs);
+  set_work(10);
+  expect_caught_by_pairs(box.perfgate("check", "Reads.Named"), "Reads.Named");
+}
+
 TEST_F(E2eInputs, SoIsAPlugin) {
   record_missing("Library.Opened");
   EXPECT_TRUE(box.perfgate("check", "Library.Opened").says("unchanged"));

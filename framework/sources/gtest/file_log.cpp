@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include <climits>
 #include <cstring>
 #include <ctime>
+#include <optional>
+#include <utility>
 
 #include "gate/protocol.h"
 #include "io/system.h"
@@ -35,8 +38,10 @@ struct Shared {
 /// There are always more than the variable has room for swaps.
 constexpr std::size_t kSwapSlots = 8192;
 
+std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 std::size_t slot_of(std::string_view path) {
-  return std::hash<std::string_view>()(path.substr(path.rfind('/') + 1)) % kSwapSlots;
+  return std::hash<std::string_view>()(last_name(path)) % kSwapSlots;
 }
 
 struct Log {
@@ -104,11 +109,29 @@ void note(std::string_view mark, std::string_view folder, std::string_view path)
   }
 }
 
-const char* find_swap(std::string_view folder, std::string_view path) {
+/// The device and inode of the folder that holds `path`, whether or not the file is there.
+std::optional<std::pair<dev_t, ino_t>> folder_around(int folder, std::string_view path) {
+  PathText text;
+  const std::size_t length = std::min<std::size_t>(path.size() - last_name(path).size(), PATH_MAX);
+  stpcpy(&text[path.copy(text.data(), length)], ".");
+  struct stat found{};
+  return syscall(SYS_newfstatat, folder, text.data(), &found, 0) == 0
+             ? std::optional(std::pair(found.st_dev, found.st_ino))
+             : std::nullopt;
+}
+
+/// Cases that read the same files share one set of copies, and each may spell their paths its own
+/// way. `start` spells `folder`.
+const char* find_swap(int folder, std::string_view start, std::string_view path) {
+  const auto is_respelled = [&](std::string_view from) {
+    const auto around =
+        last_name(from) == last_name(path) ? folder_around(folder, path) : std::nullopt;
+    return around && around == folder_around(AT_FDCWD, from);
+  };
   for (std::size_t slot = slot_of(path); the_log().swaps[slot] != nullptr;
        slot = (slot + 1) % kSwapSlots) {
     const std::string_view from = the_log().swaps[slot];
-    if (from.starts_with(folder) && from.substr(folder.size()) == path) {
+    if ((from.starts_with(start) && from.substr(start.size()) == path) || is_respelled(from)) {
       return the_log().swaps[slot] + from.size() + 1;
     }
   }
@@ -126,7 +149,7 @@ const char* pass_path(int folder, const char* path, Use use) {
   }
   PathText text;
   const std::string_view start = *path == '/' ? "" : spell_folder(folder, text);
-  const char* const copy = swaps ? find_swap(start, path) : nullptr;
+  const char* const copy = swaps ? find_swap(folder, start, path) : nullptr;
   if (notes) {
     note(kFileMark, copy == nullptr ? start : "", copy == nullptr ? path : copy);
   }
