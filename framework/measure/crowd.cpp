@@ -1,5 +1,6 @@
 #include "measure/crowd.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -7,6 +8,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <fstream>
 #include <map>
 #include <numeric>
@@ -96,7 +99,26 @@ bool is_within(const cpu_set_t& some, const cpu_set_t& all) {
   return CPU_EQUAL(&both, &some);
 }
 
+std::int64_t wait_of_thread(pid_t thread) {
+  std::array<char, 48> path{};
+  fmt::format_to_n(path.data(), path.size() - 1, "/proc/self/task/{}/schedstat", thread);
+  return read_wait_ns(Descriptor(open(path.data(), O_RDONLY | O_CLOEXEC)).get());
+}
+
 }  // namespace
+
+std::int64_t read_wait_ns(int statistics) {
+  // The file reads "<ns running> <ns waiting for a core> <time slices>".
+  std::array<char, 80> text{};
+  const ssize_t length = pread(statistics, text.data(), text.size(), 0);
+  const char* const begin = text.data();
+  const char* const end = begin + std::max<ssize_t>(length, 0);
+  std::int64_t waited = 0;
+  if (const char* const space = std::find(begin, end, ' '); space != end) {
+    std::from_chars(space + 1, end, waited);
+  }
+  return waited;
+}
 
 std::int64_t time_on_cores(std::vector<std::int64_t> busy_ns, std::int64_t rest_ns, int cores) {
   std::ranges::sort(busy_ns);
@@ -138,6 +160,9 @@ bool Crowd::outnumbers_cores() {
 // The process's clock lags by up to a tick for each running thread whose own has not just been
 // read. And reading this thread's can cost it its core, so that comes first here, and last below.
 void Crowd::mark() {
+  for (Member& member : members_) {
+    member.marked_wait_ns = member.is_thread ? wait_of_thread(member.id) : 0;
+  }
   marked_own_ns_ = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
   for (Member& member : members_) {
     member.marked_ns = read_clock_ns(member.clock);
@@ -165,10 +190,17 @@ OwnWait Crowd::own_part_of(std::int64_t waited_ns) {
       members_.empty() && rest_ns == 0 ? 0 : time_needed(std::min(own_ns, alone_ns), rest_ns);
   const bool lacks_cores =
       static_cast<double>(needed_ns) > kCrowdedFactor * static_cast<double>(alone_ns);
+  std::int64_t helper_wait_ns = 0;
+  for (const Member& member : members_) {
+    if (member.is_thread && member.busy_ns > 0 && !lacks_cores) {
+      helper_wait_ns = std::max(helper_wait_ns, wait_of_thread(member.id) - member.marked_wait_ns);
+    }
+  }
   if (now_ns > next_listing_ns_) {
     list_members();
   }
-  return {std::clamp<std::int64_t>(needed_ns - alone_ns, 0, waited_ns), lacks_cores, helper_ns};
+  return {std::clamp<std::int64_t>(needed_ns - alone_ns, 0, waited_ns), lacks_cores, helper_ns,
+          helper_wait_ns};
 }
 
 /// Any set of cores that has this thread's must run all that is confined to it.

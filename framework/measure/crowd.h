@@ -16,7 +16,12 @@ struct OwnWait {
   std::int64_t ns = 0;
   bool lacks_cores = false;    ///< More of the process's threads were at work than it has cores.
   std::int64_t helper_ns = 0;  ///< The processor time of the busiest other thread or child.
+  /// The longest that another thread waited for a core, if the process had cores enough.
+  std::int64_t helper_wait_ns = 0;
 };
+
+/// How long a thread has waited for a core in all, from its open file `schedstat`.
+std::int64_t read_wait_ns(int statistics);
 
 /// The least time in which `cores` could run threads that have used `busy_ns` each, and `rest_ns`
 /// of work whose threads are unknown. A thread may have spun only because a stranger kept another
@@ -42,6 +47,7 @@ class Crowd {
     clockid_t clock;
     bool is_thread;
     std::int64_t marked_ns = 0;
+    std::int64_t marked_wait_ns = 0;
     std::int64_t busy_ns = 0;
   };
 

@@ -40,11 +40,16 @@ Lap Stopwatch::stop() const {
     own = clock_->own_part_of(waited);
     own.ns = std::min(own.ns, launch_ns - host_ns);
     host_ns += own.ns;
+  } else {
+    own.helper_wait_ns = clock_->own_part_of(0).helper_wait_ns;
   }
   const auto host = static_cast<double>(std::max<std::int64_t>(host_ns, 1));
-  return {watch_ == Watch::kEvents ? std::max(device_->marked_ns(), 1.0) : host, host,
-          static_cast<double>(std::max<std::int64_t>(launch_ns, 1)), static_cast<double>(own.ns),
-          static_cast<double>(std::min(own.helper_ns, launch_ns))};
+  return {watch_ == Watch::kEvents ? std::max(device_->marked_ns(), 1.0) : host,
+          host,
+          static_cast<double>(std::max<std::int64_t>(launch_ns, 1)),
+          static_cast<double>(own.ns),
+          static_cast<double>(std::min(own.helper_ns, launch_ns)),
+          static_cast<double>(own.helper_wait_ns)};
 }
 
 Lap HelperFloor::raise(Lap lap, double calls) {
@@ -54,6 +59,10 @@ Lap HelperFloor::raise(Lap lap, double calls) {
   yields_ = yields_ || lap.helper_ns > kYieldingFactor * lap.host_ns;
   if (yields_ && lap.helper_ns > lap.host_ns) {
     lap.device_ns = lap.host_ns = std::max(lap.host_ns, least_call_ns_ * calls);
+  }
+  if (lap.helper_wait_ns > 0 && lap.host_ns > least_call_ns_ * calls) {
+    lap.device_ns = lap.host_ns =
+        std::max(lap.host_ns - lap.helper_wait_ns, least_call_ns_ * calls);
   }
   return lap;
 }

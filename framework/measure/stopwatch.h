@@ -14,12 +14,16 @@ struct Lap {
   double launch_ns = 0;  ///< Until the host had queued everything.
   /// The part of a CPU's time for which the process's own threads or children had the core.
   double own_wait_ns = 0;
-  double helper_ns = 0;  ///< Where a wait was taken out: how long the busiest of those worked.
+  double helper_ns = 0;       ///< Where a wait was taken out: how long the busiest of those worked.
+  double helper_wait_ns = 0;  ///< The longest that other processes kept another thread from a core.
 };
 
 /// A step that yields while its helper works hands a busy machine its core, and has next to no time
 /// left once that wait is taken out. The helper's time cannot simply stand in, since an idle helper
 /// spins for as long as the step is kept waiting. But the least of it in any lap is real work.
+///
+/// A step also waits while a busy machine keeps its helper from a core. Nothing tells whether it
+/// needed that thread, so such a wait is taken out only down to the fastest lap.
 class HelperFloor {
  public:
   /// For each lap of one step, with its number of calls.

@@ -144,6 +144,20 @@ TEST_F(SamplerTest, AHelpersWorkStaysInWhileAStrangerHasTheCoreButItsSpinningDoe
   EXPECT_NEAR(in_milliseconds(always_disturbed.rounds), 100, 0.001);
 }
 
+TEST_F(SamplerTest, AHelpersWaitBehindAStrangerIsTakenOutDownToTheFastestCall) {
+  const auto with_waits = [&](std::int64_t held_up_ns, std::int64_t helper_wait_ns) {
+    int calls = 0;
+    return in_milliseconds(time_on(cpu, [&] {
+                             const int disturbed = ++calls > 3 ? 1 : 0;
+                             clock.now += kMillisecond + disturbed * held_up_ns;
+                             clock.helper_wait += disturbed * helper_wait_ns;
+                           }).rounds);
+  };
+  EXPECT_NEAR(with_waits(4 * kMillisecond, 4 * kMillisecond), 1, 0.001);
+  EXPECT_NEAR(with_waits(0, 4 * kMillisecond), 1, 0.001);
+  EXPECT_NEAR(with_waits(4 * kMillisecond, kMillisecond), 4, 0.001);
+}
+
 TEST_F(SamplerTest, AnInjectedSlowdownIsInProportionAndSparesTheControl) {
   Sampler sampler(cpu, clock, false);
   sampler.add(series::kCase, taking(10'000), 0);

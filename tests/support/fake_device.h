@@ -19,9 +19,9 @@ struct FakeClock : Clock {
   std::int64_t now_ns() override { return now += kReadingNs; }
   std::int64_t preempted_ns() override { return preempted; }
   void sleep(std::int64_t nanoseconds) override { now += nanoseconds; }
-  void mark_crowd() override { own_wait = helper_ns = 0; }
+  void mark_crowd() override { own_wait = helper_ns = helper_wait = 0; }
   OwnWait own_part_of(std::int64_t /*waited_ns*/) override {
-    return {own_wait, own_wait > 0, helper_ns};
+    return {own_wait, own_wait > 0, helper_ns, helper_wait};
   }
   bool crowd_outnumbers_cores() override { return has_threads; }
 
@@ -39,6 +39,7 @@ struct FakeClock : Clock {
   std::int64_t preempted = 0;
   std::int64_t own_wait = 0;  ///< These two are since the mark.
   std::int64_t helper_ns = 0;
+  std::int64_t helper_wait = 0;
   bool has_threads = false;
 };
 
