@@ -176,7 +176,9 @@ Sampler::Slice Sampler::time_batch(Entry& entry, std::int64_t calls, const Slowd
   if (subject.is_control) {
     lap.device_ns -= lap.own_wait_ns;
     lap.host_ns -= lap.own_wait_ns;
-  } else {
+    lap.helper_ns = 0;
+  }
+  if (subject.kind != kHostProbe) {  // A replay waits for its helpers as the step does.
     lap = entry.floor.raise(lap, iterations);
   }
   if (queued) {
