@@ -6,7 +6,6 @@
 #include <set>
 
 #include "layers/memory_need.h"
-#include "layers/whole_steps.h"
 #include "libtorch/runtime.h"
 
 namespace layers {
@@ -59,9 +58,9 @@ void gate_way(StepKind way, const LayerConfig& config, std::int64_t batch_size,
   gate_step({way == StepKind::kGradsByDpnn ? config : config.twin(), way, batch_size}, options);
 }
 
-void gate_private_step(const std::string& model, double max_overhead) {
-  const auto step = make_whole_step(model, Training::kPrivate, perfgate::device());
-  step();  // The engine checks the model once.
+void gate_private_step(const std::string& model, double max_overhead, Training training) {
+  const auto step = make_whole_step(model, training, perfgate::device());
+  step();  // The first has a trial for mixing.
   perfgate::Options options;
   options.twin = make_whole_step(model, Training::kPlain, perfgate::device());
   if (perfgate::device().is_cpu()) {  // No GPU's overhead has been measured.

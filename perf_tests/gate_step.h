@@ -7,6 +7,7 @@
 #include <string>
 
 #include "layers/steps.h"
+#include "layers/whole_steps.h"
 
 namespace layers {
 
@@ -19,7 +20,8 @@ void gate_way(StepKind way, const LayerConfig& config, std::int64_t batch_size,
               const perfgate::Options& options = {});
 
 /// Gates a whole private step of a model in layers/whole_steps.h, with the plain one as its twin.
-void gate_private_step(const std::string& model, double max_overhead);
+void gate_private_step(const std::string& model, double max_overhead,
+                       Training training = Training::kPrivate);
 
 /// Names a test's instance for its parameter.
 inline std::string name_of_parameter(const testing::TestParamInfo<std::string>& info) {

@@ -1,4 +1,4 @@
-// The pre-merge tier: steps of a few milliseconds, and two whole private ones.
+// The pre-merge tier: steps of a few milliseconds, and three whole private ones.
 
 #include "gate_step.h"
 
@@ -45,6 +45,8 @@ TEST(Embedding, SparseTrainStep) {
 TEST(PrivateStep, Mlp) { gate_private_step("mlp", 1.5); }
 
 TEST(PrivateStep, Cnn) { gate_private_step("cnn", 1.4); }
+
+TEST(PrivateStep, StockCnn) { gate_private_step("cnn", 1.4, Training::kPrivateStock); }
 
 }  // namespace
 }  // namespace layers

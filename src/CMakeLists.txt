@@ -70,6 +70,7 @@ target_sources(dpnn_gradients PRIVATE
   gradients/factors.cpp
   gradients/lookups.cpp
   gradients/outer.cpp
+  gradients/private_call.cpp
   gradients/store.cpp)
 
 # Each subfolder is one more unit that reads LibTorch's headers, so only a large family has one.
@@ -101,7 +102,16 @@ target_sources(dpnn_layers PRIVATE
   layers/rms_norm.cpp
   layers/table.cpp)
 
-dpnn_add_folder(privacy USES gradients HEADERS accounting.h privacy_engine.h)
+dpnn_add_folder(map USES layers)
+target_sources(dpnn_map PRIVATE
+  map/intercept.cpp
+  map/linear_rule.cpp
+  map/mapper.cpp
+  map/rules.cpp
+  map/sample_axis.cpp
+  map/sequences.cpp)
+
+dpnn_add_folder(privacy USES gradients map HEADERS accounting.h privacy_engine.h)
 target_sources(dpnn_privacy PRIVATE
   privacy/accounting.cpp
   privacy/check.cpp
@@ -112,6 +122,7 @@ target_sources(dpnn_privacy PRIVATE
   privacy/loss_distribution.cpp
   privacy/privacy_engine.cpp
   privacy/randomness.cpp
-  privacy/watch.cpp)
+  privacy/runner.cpp
+  privacy/side_doors.cpp)
 target_link_libraries(dpnn_privacy PRIVATE Boost::headers OpenSSL::Crypto)
 target_link_libraries(dpnn PRIVATE OpenSSL::Crypto)

@@ -75,7 +75,7 @@ class Native:
         return self._loop(self._library.add_step(model.encode(), side.encode(), batch))
 
     def whole_step(self, model: str, side: str) -> Loop:
-        """Likewise. It has taken its first step, in which the engine checks the model."""
+        """Likewise. It has taken its first step, in which the engine tries the model."""
         loop = self._loop(self._library.add_whole_step(model.encode(), side.encode()))
         loop(1)
         return loop

@@ -104,12 +104,14 @@ const char* add_step(const char* model, const char* side, std::int64_t batch) {
   });
 }
 
-/// The same for a whole training step. `side` is "plain", "private" or "checked".
+/// The same for a whole training step. `side` is "plain", "private", "stock" or "first".
 const char* add_whole_step(const char* model, const char* side) {
   return answer([&] {
     using enum layers::Training;
-    const std::map<std::string, layers::Training> sides{
-        {"plain", kPlain}, {"private", kPrivate}, {"checked", kCheckedEachTime}};
+    const std::map<std::string, layers::Training> sides{{"plain", kPlain},
+                                                        {"private", kPrivate},
+                                                        {"stock", kPrivateStock},
+                                                        {"first", kFirstEachTime}};
     perfgate::seed_generators(0);
     state().steps.push_back({layers::make_whole_step(model, sides.at(side), c10::kCPU), {}});
     return std::to_string(state().steps.size() - 1);

@@ -1,13 +1,14 @@
 """The models of perf_tests/layers/whole_steps.cpp, trained by Opacus."""
 
 import torch
+import transformers
 from opacus import PrivacyEngine
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from native import Loop
 
-MODELS = ("mlp", "cnn", "transformer")
+MODELS = ("mlp", "cnn", "transformer", "minilm")
 CLASSES, TOKENS, LENGTH, WIDTH, HEADS = 10, 8000, 64, 256, 4
 
 
@@ -42,7 +43,29 @@ class Transformer(nn.Module):  # type: ignore[misc]
         return self.head(self.blocks(self.tokens(ids) + self.positions(places)).mean(1))
 
 
+class MiniLm(nn.Module):  # type: ignore[misc]
+    """Opacus cannot train a TorchScript file, so this is the Python model behind it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = transformers.AutoModel.from_pretrained(
+            "sentence-transformers/all-MiniLM-L6-v2",
+            add_pooling_layer=False,
+            hidden_dropout_prob=0.0,
+            attention_probs_dropout_prob=0.0,
+        ).train()
+        self.head = nn.Linear(384, CLASSES)
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        places = torch.arange(LENGTH).repeat(len(ids), 1)
+        states = self.encoder(ids, ids != 0, torch.zeros_like(ids), places).last_hidden_state
+        return self.head(states.mean(1))
+
+
 def build(model: str) -> tuple[nn.Module, torch.Tensor]:
+    if model == "minilm":
+        is_token = torch.arange(LENGTH) < torch.randint(LENGTH // 4, LENGTH + 1, (32, 1))
+        return MiniLm(), torch.randint(1, TOKENS, (32, LENGTH)) * is_token
     if model == "transformer":
         return Transformer(), torch.randint(TOKENS, (64, LENGTH))
     if model == "mlp":

@@ -17,9 +17,11 @@ from native import BenchmarkError, Loop, Native
 from whole_models import MODELS, opacus_step
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+ALL_MODELS = (*MODELS, "language_model", "packed_lstm")
 COLUMNS = {
-    "private": "dpnn",
-    "checked": "dpnn with the checks",
+    "private": "dpnn's layers",
+    "stock": "Stock layers",
+    "first": "A first step",
     "hooks": "Opacus, hooks",
     "ghost": "Opacus, ghost",
 }
@@ -27,7 +29,8 @@ COLUMNS = {
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=[*MODELS, "language_model"], default=MODELS)
+    parser.add_argument("--models", nargs="+", choices=ALL_MODELS, default=MODELS[:3])
+    parser.add_argument("--minilm", default="encoder.pt", help="the file from export_minilm.py")
     parser.add_argument("--sides", nargs="+", choices=COLUMNS, default=COLUMNS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--seconds", type=float, default=10, help="of timing a row (default 10)")
@@ -50,10 +53,11 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"| Model | Threads | Plain, ms | {' | '.join(COLUMNS.values())} |")
     print("|---" * (3 + len(COLUMNS)) + "|")
     for model in arguments.models:
+        name = arguments.minilm if model == "minilm" else model
         builders: dict[str, Callable[[], Loop]] = {}
         for side in ("plain", *arguments.sides):
             if side not in ("hooks", "ghost"):
-                builders[side] = partial(native.whole_step, model, side)
+                builders[side] = partial(native.whole_step, name, side)
             elif model in MODELS:
                 builders[side] = partial(opacus_step, model, side)
         for threads in arguments.threads:

@@ -3,5 +3,7 @@ project(private_training LANGUAGES CXX)
 
 find_package(perfgate REQUIRED)
 
-add_executable(train train.cpp)
-target_link_libraries(train PRIVATE dpnn::dpnn)
+foreach(program IN ITEMS train fashion_mnist fine_tune)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE dpnn::dpnn)
+endforeach()

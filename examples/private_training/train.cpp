@@ -1,8 +1,10 @@
 // Trains a classifier to a target ε, on clusters that it makes up.
 
-#include <dpnn/dpnn.h>
+#include <dpnn/privacy_engine.h>
 #include <torch/nn/functional/loss.h>
+#include <torch/nn/modules/activation.h>
 #include <torch/nn/modules/container/sequential.h>
+#include <torch/nn/modules/linear.h>
 #include <torch/optim/sgd.h>
 
 #include <cstdio>
@@ -24,19 +26,18 @@ int main() {
   };
   const auto [points, labels] = make_data();
 
-  torch::nn::Sequential model(dpnn::Linear(20, 32), torch::nn::Tanh(), dpnn::Linear(32, 5));
+  torch::nn::Sequential model(torch::nn::Linear(20, 32), torch::nn::Tanh(),
+                              torch::nn::Linear(32, 5));
   torch::optim::SGD optimizer(model->parameters(), 0.5);
   const double noise = dpnn::noise_multiplier_for(kEpsilon, kDelta, kBatch / kSamples, kSteps);
-  dpnn::PrivacyEngine engine(
-      model->named_parameters(),
-      dpnn::PrivacyEngineOptions(kMaxNorm, noise, kBatch).dataset_size(kSamples));
+  dpnn::PrivacyEngine engine(model->named_parameters(),
+                             dpnn::PrivacyEngineOptions(kMaxNorm, noise, kBatch));
   const auto losses = [&](const torch::Tensor& x, const torch::Tensor& y) {
     return functional::cross_entropy(model->forward(x), y,
                                      functional::CrossEntropyFuncOptions().reduction(torch::kNone));
   };
   while (engine.steps() < kSteps) {
-    const torch::Tensor rows = engine.sample();
-    engine.backward(losses, points.index_select(0, rows), labels.index_select(0, rows));
+    engine.sample_and_backward(losses, points, labels);
     optimizer.step();
   }
 

@@ -1,6 +1,7 @@
 #include "layers/whole_steps.h"
 
 #include <dpnn/dpnn.h>
+#include <torch/csrc/jit/serialization/import.h>
 #include <torch/nn/modules/container/modulelist.h>
 #include <torch/optim/sgd.h>
 
@@ -49,6 +50,10 @@ class Builder {
                      conv(64, 64),         relu, pool, conv(64, 128), relu, mean,
                      linear(128, kClasses)};
       net_.inputs = torch::randn({64, 3, 32, 32});
+    } else if (model == "packed_lstm") {
+      add_packed_lstm();
+    } else if (model.ends_with(".pt")) {
+      add_encoder(model);
     } else {
       TORCH_CHECK(model == "transformer" || model == "language_model", "no model is called ",
                   model);
@@ -138,6 +143,40 @@ class Builder {
     net_.inputs = torch::randint(kTokens, {64, kLength}, at::kLong);
   }
 
+  /// The id of padding is 0.
+  static Tensor padded_ids(std::int64_t batch) {
+    const Tensor lengths = torch::randint(kLength / 4, kLength + 1, {batch, 1}, at::kLong);
+    return torch::randint(1, kTokens, {batch, kLength}, at::kLong) *
+           torch::arange(kLength).lt(lengths);
+  }
+
+  void add_packed_lstm() {
+    Either<dpnn::LSTM, torch::nn::LSTM> layer(kWidth / 2, kWidth);
+    net_.modules->push_back(layer);
+    const Function embed = add(Either<dpnn::Embedding, torch::nn::Embedding>(kTokens, kWidth / 2));
+    const auto last_state = [=](const Tensor& ids) mutable {
+      const auto [output, state] =
+          layer->forward_with_packed_input(torch::nn::utils::rnn::pack_padded_sequence(
+              embed(ids), ids.ne(0).sum(1).cpu(), true, false));
+      return std::get<0>(state)[0];
+    };
+    net_.stages = {last_state, linear(kWidth, kClasses)};
+    net_.inputs = padded_ids(64);
+  }
+
+  void add_encoder(const std::string& file) {
+    torch::jit::Module encoder = torch::jit::load(file);
+    for (const Tensor& parameter : encoder.parameters()) {
+      net_.modules->register_parameter(std::to_string(net_.modules->parameters().size()),
+                                       parameter);
+    }
+    const auto pooled = [encoder](const Tensor& ids) mutable {
+      return encoder.forward({ids, ids.ne(0)}).toTensor().mean(1);
+    };
+    net_.stages = {pooled, linear(384, kClasses)};
+    net_.inputs = padded_ids(32);
+  }
+
   Net net_;
 };
 
@@ -145,8 +184,9 @@ class Trainer {
  public:
   Trainer(const std::string& model, Training training, c10::Device device)
       : training_(training),
-        net_(training == Training::kPlain ? Builder<false>().build(model)
-                                          : Builder<true>().build(model)) {
+        net_(training == Training::kPlain || training == Training::kPrivateStock
+                 ? Builder<false>().build(model)
+                 : Builder<true>().build(model)) {
     net_.modules->to(device);
     net_.inputs = net_.inputs.to(device);
     net_.labels = net_.labels.to(device);
@@ -156,7 +196,7 @@ class Trainer {
     if (training_ == Training::kPlain) {
       net_.losses(net_.inputs, net_.labels).mean().backward();
     } else {
-      if (!engine_ || training_ == Training::kCheckedEachTime) {
+      if (!engine_ || training_ == Training::kFirstEachTime) {
         engine_.emplace(net_.modules->parameters(),
                         dpnn::PrivacyEngineOptions(1, 1, static_cast<double>(net_.inputs.size(0))));
       }

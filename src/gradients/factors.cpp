@@ -37,23 +37,31 @@ at::ScalarType working_type(const at::Tensor& parameter) {
 Factors::Factors(at::Tensor parameter, std::int64_t batch)
     : parameter_(std::move(parameter)), batch_(batch) {}
 
-bool Factors::fits(std::int64_t batch) {
-  if (batch != batch_) {
-    other_batch_ = batch;
-  }
-  return batch == batch_ && parameter_.numel() > 0;
+std::int64_t Factors::rows_per_sample(std::int64_t batch) const {
+  TORCH_INTERNAL_ASSERT(batch % batch_ == 0);
+  return parameter_.numel() > 0 ? batch / batch_ : 0;
 }
 
 void Factors::add(Outer outer) {
-  if (fits(outer.left.size(0)) && outer.positions() > 0) {
-    outer.left = outer.left.to(working_type(parameter_));
-    outer.right = outer.right.to(working_type(parameter_));
+  const std::int64_t each = rows_per_sample(outer.left.size(0));
+  if (each == 0 || outer.positions() == 0) {
+    return;
+  }
+  outer.left = outer.left.to(working_type(parameter_));
+  outer.right = outer.right.to(working_type(parameter_));
+  if (each > 1) {
+    outer.left = outer.left.reshape({batch_, -1, outer.height()});
+    outer.right = outer.right.unflatten(0, {batch_, each});
+  }
+  if (each > 1 && !pays(outer)) {
+    add_to_own_rows(outer);
+  } else {
     outers_.push_back(std::move(outer));
   }
 }
 
 void Factors::add_cheapest(const Outer& outer) {
-  if (!fits(outer.left.size(0)) || outer.positions() == 0) {
+  if (rows_per_sample(outer.left.size(0)) == 0 || outer.positions() == 0) {
     return;
   }
   if (rows_.defined() || !pays(outer)) {
@@ -71,25 +79,31 @@ void Factors::add_to_own_rows(const Outer& outer) {
 }
 
 void Factors::add(std::int64_t batch, Lookups lookups) {
-  if (fits(batch) && lookups.ids.numel() > 0) {
-    lookups.values = lookups.values.to(working_type(parameter_));
-    lookups_.push_back(std::move(lookups));
+  const std::int64_t each = rows_per_sample(batch);
+  if (each == 0 || lookups.ids.numel() == 0) {
+    return;
   }
+  if (each > 1) {
+    lookups.samples = lookups.samples.div(each, "floor");
+  }
+  lookups.values = lookups.values.to(working_type(parameter_));
+  lookups_.push_back(std::move(lookups));
 }
 
 void Factors::add_rows(const at::Tensor& rows) {
-  if (fits(rows.size(0))) {
-    rows_ = rows_.defined() ? rows_.add_(rows) : rows.to(parameter_.scalar_type()).contiguous();
+  if (const std::int64_t each = rows_per_sample(rows.size(0)); each > 0) {
+    const at::Tensor own = each == 1 ? rows : rows.unflatten(0, {batch_, each}).sum(1);
+    rows_ = rows_.defined() ? rows_.add_(own) : own.to(parameter_.scalar_type()).contiguous();
   }
 }
 
 void Factors::write_rows(std::int64_t batch, RowWriter write) {
-  if (fits(batch)) {
-    const WriteMode mode = rows_.defined() ? WriteMode::kAdd : WriteMode::kOverwrite;
-    if (mode == WriteMode::kOverwrite) {
-      rows_ = at::empty(row_sizes(batch_, parameter_), parameter_.options());
-    }
-    write(rows_, mode);
+  if (const std::int64_t each = rows_per_sample(batch); each == 1 && rows_.defined()) {
+    write(rows_, WriteMode::kAdd);
+  } else if (each > 0) {
+    at::Tensor rows = at::empty(row_sizes(batch, parameter_), parameter_.options());
+    write(rows, WriteMode::kOverwrite);
+    add_rows(rows);
   }
 }
 
@@ -101,6 +115,7 @@ bool Factors::join_outers() {
   for (const Outer& outer : outers_) {
     const Outer& first = outers_.front();
     if (outer.height() != first.height() || outer.taps != first.taps ||
+        outer.first_row % outer.height() != 0 ||
         (!lookups_.empty() && outer.height() != parameter_.size(0))) {
       return false;
     }

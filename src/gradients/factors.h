@@ -6,7 +6,6 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "gradients/lookups.h"
@@ -27,16 +26,15 @@ class Factors {
   Factors(at::Tensor parameter, std::int64_t batch);
 
   // A layer's backward adds its uses. It keeps an Outer's tensors as they are, and owns the others.
+  // A use's batch may be a multiple of the samples, each of which then has so many rows in a run.
 
   void add(Outer outer);
-  /// The same, but as rows where those cost less.
+  /// The same for one row a sample, but as dense rows where those cost less.
   void add_cheapest(const Outer& outer);
   void add(std::int64_t batch, Lookups lookups);
   void add_rows(const at::Tensor& rows);
   void write_rows(std::int64_t batch, RowWriter write);
 
-  /// The size of a use's batch, if it was another. That use is left out.
-  [[nodiscard]] std::optional<std::int64_t> other_batch() const { return other_batch_; }
   [[nodiscard]] bool is_empty() const;
   /// Joins the uses. The rest needs this first.
   void settle();
@@ -50,14 +48,14 @@ class Factors {
   void add_weighted(const at::Tensor& total, const at::Tensor& weights) const;
 
  private:
-  bool fits(std::int64_t batch);
+  /// How many of a use's rows each sample has. 0 if the use adds nothing.
+  [[nodiscard]] std::int64_t rows_per_sample(std::int64_t batch) const;
   void add_to_own_rows(const Outer& outer);
   /// False if two uses overlap in part, or order their columns differently.
   bool join_outers();
 
   at::Tensor parameter_;
   std::int64_t batch_;
-  std::optional<std::int64_t> other_batch_;
   /// Once settled, it has either rows alone, or Outers of separate blocks and at most one Lookups.
   at::Tensor rows_;
   std::vector<Outer> outers_;

@@ -30,7 +30,8 @@ at::Tensor detail::expand_to_batch(const at::Tensor& parameter, std::int64_t bat
 }
 
 at::Tensor per_sample(const at::Tensor& parameter, std::int64_t batch) {
-  return PerSampleFunction::apply(parameter, batch);
+  return detail::in_private_call() ? detail::expand_to_batch(parameter, batch)
+                                   : PerSampleFunction::apply(parameter, batch);
 }
 
 }  // namespace dpnn

@@ -41,13 +41,19 @@ struct EmbeddingFunction : torch::autograd::Function<EmbeddingFunction> {
 
 }  // namespace
 
+at::Tensor detail::look_up(const Table& table, const at::Tensor& ids) {
+  return EmbeddingFunction::apply(table.weight, ids, table);
+}
+
 at::Tensor EmbeddingImpl::forward(const at::Tensor& indices) {
   detail::limit_norms(weight, options.max_norm(), options.norm_type());
   if (!weight.requires_grad() || !at::GradMode::is_enabled()) {
     return at::embedding(weight, indices);
   }
-  return EmbeddingFunction::apply(
-      weight, indices, detail::describe_table(weight, options, wants_grad_samples(weight)));
+  const auto table = detail::describe_table(weight, options, wants_grad_samples(weight));
+  return detail::in_private_call()
+             ? at::embedding(weight, indices, table.padding_id, table.divide_by_repeats)
+             : detail::look_up(table, indices);
 }
 
 Embedding Embedding::from_pretrained(const at::Tensor& embeddings,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <variant>
 
+#include "gradients/private_call.h"
 #include "layers/saved_state.h"
 #include "layers/table.h"
 #include "layers/tensors.h"
@@ -11,25 +12,18 @@
 namespace dpnn {
 namespace {
 
+using detail::BagMode;
+using detail::Bags;
+using enum detail::BagMode;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-/// The numbers that at::embedding_bag takes.
-enum Mode : std::int64_t { kSum, kMean, kMax };
-
-Mode mode_of(const EmbeddingBagOptions& options) {
+BagMode mode_of(const EmbeddingBagOptions& options) {
   if (std::holds_alternative<torch::enumtype::kSum>(options.mode())) {
     return kSum;
   }
   return std::holds_alternative<torch::enumtype::kMean>(options.mode()) ? kMean : kMax;
 }
-
-/// A flat list of ids, where each bag starts in it, and the ids' weights if there are any.
-struct Bags {
-  at::Tensor ids;
-  at::Tensor starts;
-  at::Tensor weights;
-};
 
 Bags flatten_bags(const at::Tensor& input, const at::Tensor& offsets, const at::Tensor& weights,
                   bool include_last_offset) {
@@ -53,25 +47,25 @@ Bags flatten_bags(const at::Tensor& input, const at::Tensor& offsets, const at::
 }
 
 /// The output, and for kMax the id that gave each of its elements.
-std::pair<at::Tensor, at::Tensor> reduce_bags(const at::Tensor& table, const Bags& bags, Mode mode,
-                                              std::int64_t padding_id) {
+std::pair<at::Tensor, at::Tensor> reduce_bags(const detail::Table& table, const Bags& bags,
+                                              BagMode mode) {
   const auto results = at::embedding_bag(
-      table, bags.ids, bags.starts, /*scale_grad_by_freq=*/false, mode, /*sparse=*/false,
+      table.weight, bags.ids, bags.starts, table.divide_by_repeats, mode, /*sparse=*/false,
       detail::if_defined(bags.weights), /*include_last_offset=*/false,
-      padding_id == detail::kNoPadding ? std::nullopt : std::optional(padding_id));
+      table.padding_id == detail::kNoPadding ? std::nullopt : std::optional(table.padding_id));
   return {std::get<0>(results), mode == kMax ? std::get<3>(results) : at::Tensor()};
 }
 
 struct BagFunction : torch::autograd::Function<BagFunction> {
   struct State {
     detail::Table table;
-    Mode mode;
+    BagMode mode;
   };
 
   static at::Tensor forward(AutogradContext* context, const at::Tensor& weight,
                             const std::optional<at::Tensor>& id_weights, const Bags& bags,
                             const State& state) {
-    const auto [output, winners] = reduce_bags(weight, bags, state.mode, state.table.padding_id);
+    const auto [output, winners] = reduce_bags(state.table, bags, state.mode);
     context->save_for_backward({bags.ids, bags.starts, bags.weights, winners,
                                 id_weights && id_weights->requires_grad() ? weight : at::Tensor()});
     detail::save_state(context, state);
@@ -112,9 +106,17 @@ struct BagFunction : torch::autograd::Function<BagFunction> {
 
 }  // namespace
 
+at::Tensor detail::look_up(const Table& table, const Bags& bags, BagMode mode) {
+  if (!table.weight.requires_grad() || !at::GradMode::is_enabled() || in_mapped_call()) {
+    return reduce_bags(table, bags, mode).first;
+  }
+  return BagFunction::apply(table.weight, if_defined(bags.weights), bags,
+                            BagFunction::State{table, mode});
+}
+
 at::Tensor EmbeddingBagImpl::forward(const at::Tensor& input, const at::Tensor& offsets,
                                      const at::Tensor& per_sample_weights) {
-  const Mode mode = mode_of(options);
+  const BagMode mode = mode_of(options);
   TORCH_CHECK(mode == kSum || !per_sample_weights.defined(),
               "dpnn::EmbeddingBag: per_sample_weights needs the mode kSum");
   TORCH_CHECK(mode != kMax || !(options.scale_grad_by_freq() || options.sparse()),
@@ -122,11 +124,7 @@ at::Tensor EmbeddingBagImpl::forward(const at::Tensor& input, const at::Tensor& 
   const Bags bags = flatten_bags(input, offsets, per_sample_weights, options.include_last_offset());
   const auto table = detail::describe_table(weight, options, wants_grad_samples(weight));
   detail::limit_norms(weight, options.max_norm(), options.norm_type());
-  if (!weight.requires_grad() || !at::GradMode::is_enabled()) {
-    return reduce_bags(weight, bags, mode, table.padding_id).first;
-  }
-  return BagFunction::apply(weight, detail::if_defined(bags.weights), bags,
-                            BagFunction::State{table, mode});
+  return detail::look_up(table, bags, mode);
 }
 
 EmbeddingBag EmbeddingBag::from_pretrained(const at::Tensor& embeddings,

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "gradients/factors.h"
+#include "gradients/store.h"
 #include "kernels/apply.h"
 #include "kernels/bulk_write.h"
 #include "layers/tensors.h"
@@ -49,10 +49,6 @@ void write_outer_products(at::Tensor& rows, const at::Tensor& grad, const at::Te
 /// Stores the weight's per-sample gradients and returns their sum. Arguments are by_sample().
 at::Tensor weight_backward(const at::Tensor& weight, const at::Tensor& grad,
                            const at::Tensor& input) {
-  if (auto* const factors = detail::collector_of(weight)) {
-    factors->add_cheapest({.left = grad, .right = input});
-    return {};
-  }
   const std::int64_t positions = grad.size(1);
   const bool sum_rows = positions >= kPositionsToSumRows && !at::GradMode::is_enabled();
   at::Tensor total;
@@ -74,9 +70,6 @@ at::Tensor weight_backward(const at::Tensor& weight, const at::Tensor& grad,
 
 /// Stores the bias's per-sample gradients and returns their sum. `grad` is by_sample().
 at::Tensor bias_backward(const at::Tensor& bias, const at::Tensor& grad) {
-  if (detail::collector_of(bias) != nullptr) {
-    return detail::keep_and_sum(bias, grad.sum(1));
-  }
   at::Tensor total;
   const bool sum_rows = !at::GradMode::is_enabled();
   detail::write_grad_sample(bias, grad.size(0), [&](at::Tensor& rows, WriteMode mode) {

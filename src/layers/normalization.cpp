@@ -6,15 +6,6 @@
 namespace dpnn {
 namespace {
 
-void check_parameters(const char* layer, const at::Tensor& input, at::IntArrayRef expected,
-                      const at::Tensor& weight, const at::Tensor& bias) {
-  for (const auto* parameter : {&weight, &bias}) {
-    TORCH_CHECK(!parameter->defined() || parameter->sizes() == expected, layer,
-                ": an input of shape ", input.sizes(), " needs parameters of shape ", expected,
-                ", but the layer's are ", parameter->sizes());
-  }
-}
-
 void check_no_running_stats(const InstanceNormOptions& options) {
   TORCH_CHECK(!options.track_running_stats(),
               "dpnn::InstanceNorm: track_running_stats cannot be private. The running statistics "
@@ -27,20 +18,7 @@ at::Tensor LayerNormImpl::forward(const at::Tensor& input) {
   if (!wants_grad_samples(weight, bias)) {
     return TwinImpl::forward(input);
   }
-  const at::IntArrayRef normalized = options.normalized_shape();
-  const auto sizes = input.sizes();
-  TORCH_CHECK(!normalized.empty() && sizes.size() >= normalized.size() &&
-                  sizes.slice(sizes.size() - normalized.size()) == normalized,
-              "dpnn::LayerNorm: expected an input that ends in normalized_shape, ", normalized,
-              ", but got ", sizes);
-  check_parameters("dpnn::LayerNorm", input, normalized, weight, bias);
-  norm::Shape shape{.group_channels = c10::multiply_integers(normalized)};
-  if (const auto leading = sizes.slice(0, sizes.size() - normalized.size()); !leading.empty()) {
-    shape.batch = leading.front();
-    shape.positions = c10::multiply_integers(leading.slice(1));
-  }
-  return norm::normalize(input, weight, bias, {.shape = shape, .eps = options.eps()},
-                         [&] { return TwinImpl::forward(input); });
+  return norm::over_last_axes(input, options.normalized_shape(), weight, bias, options.eps());
 }
 
 at::Tensor GroupNormImpl::forward(const at::Tensor& input) {
@@ -56,19 +34,7 @@ at::Tensor GroupNormImpl::forward(const at::Tensor& input) {
     }
     return TwinImpl::forward(input);
   }
-  const std::int64_t groups = options.num_groups();
-  TORCH_CHECK(input.dim() >= 2 && groups > 0 && input.size(1) % groups == 0,
-              "dpnn::GroupNorm: expected an input of [batch, channels, ...] whose channels divide "
-              "into ",
-              groups, " groups, but got ", input.sizes());
-  check_parameters("dpnn::GroupNorm", input, input.size(1), weight, bias);
-  const norm::Shape shape{.batch = input.size(0),
-                          .groups = groups,
-                          .group_channels = input.size(1) / groups,
-                          .spatial = c10::multiply_integers(input.sizes().slice(2))};
-  return norm::normalize(input, weight, bias,
-                         {.shape = shape, .eps = options.eps(), .format = format},
-                         [&] { return TwinImpl::forward(input); });
+  return norm::over_groups(input, options.num_groups(), weight, bias, options.eps());
 }
 
 namespace detail {
@@ -95,7 +61,7 @@ at::Tensor InstanceNormImpl<D, Twin>::forward(const at::Tensor& input) {
   }
   this->_check_input_dim(input);
   const auto sample = input.sizes().slice(input.dim() - D - 1);
-  check_parameters("dpnn::InstanceNorm", input, sample.front(), this->weight, this->bias);
+  norm::check_parameters("dpnn::InstanceNorm", input, sample.front(), this->weight, this->bias);
   const norm::Shape shape{.batch = input.dim() == D + 2 ? input.size(0) : 1,
                           .groups = sample.front(),
                           .spatial = c10::multiply_integers(sample.slice(1))};

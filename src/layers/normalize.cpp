@@ -1,7 +1,10 @@
 #include "layers/normalize.h"
 
+#include <ATen/ops/group_norm.h>
+#include <ATen/ops/layer_norm.h>
 #include <ATen/ops/native_layer_norm.h>
 #include <ATen/ops/native_layer_norm_backward.h>
+#include <c10/util/accumulate.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <optional>
@@ -201,6 +204,48 @@ at::Tensor normalize(const at::Tensor& input, const at::Tensor& weight, const at
                      const Plan& plan, c10::function_ref<at::Tensor()> twin) {
   return NormFunction::apply(input, detail::if_defined(weight), detail::if_defined(bias), plan,
                              twin);
+}
+
+void check_parameters(const char* layer, const at::Tensor& input, at::IntArrayRef expected,
+                      const at::Tensor& weight, const at::Tensor& bias) {
+  for (const auto* parameter : {&weight, &bias}) {
+    TORCH_CHECK(!parameter->defined() || parameter->sizes() == expected, layer,
+                ": an input of shape ", input.sizes(), " needs parameters of shape ", expected,
+                ", but the layer's are ", parameter->sizes());
+  }
+}
+
+at::Tensor over_last_axes(const at::Tensor& input, at::IntArrayRef normalized,
+                          const at::Tensor& weight, const at::Tensor& bias, double eps) {
+  const auto sizes = input.sizes();
+  TORCH_CHECK(!normalized.empty() && sizes.size() >= normalized.size() &&
+                  sizes.slice(sizes.size() - normalized.size()) == normalized,
+              "dpnn::LayerNorm: expected an input that ends in normalized_shape, ", normalized,
+              ", but got ", sizes);
+  check_parameters("dpnn::LayerNorm", input, normalized, weight, bias);
+  Shape shape{.group_channels = c10::multiply_integers(normalized)};
+  if (const auto leading = sizes.slice(0, sizes.size() - normalized.size()); !leading.empty()) {
+    shape.batch = leading.front();
+    shape.positions = c10::multiply_integers(leading.slice(1));
+  }
+  return normalize(input, weight, bias, {.shape = shape, .eps = eps},
+                   [&] { return at::layer_norm(input, normalized, weight, bias, eps); });
+}
+
+at::Tensor over_groups(const at::Tensor& input, std::int64_t groups, const at::Tensor& weight,
+                       const at::Tensor& bias, double eps) {
+  TORCH_CHECK(input.dim() >= 2 && groups > 0 && input.size(1) % groups == 0,
+              "dpnn::GroupNorm: expected an input of [batch, channels, ...] whose channels divide "
+              "into ",
+              groups, " groups, but got ", input.sizes());
+  check_parameters("dpnn::GroupNorm", input, input.size(1), weight, bias);
+  const Shape shape{.batch = input.size(0),
+                    .groups = groups,
+                    .group_channels = input.size(1) / groups,
+                    .spatial = c10::multiply_integers(input.sizes().slice(2))};
+  return normalize(input, weight, bias,
+                   {.shape = shape, .eps = eps, .format = input.suggest_memory_format()},
+                   [&] { return at::group_norm(input, groups, weight, bias, eps); });
 }
 
 }  // namespace dpnn::norm

@@ -20,4 +20,15 @@ struct Plan {
 at::Tensor normalize(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                      const Plan& plan, c10::function_ref<at::Tensor()> twin);
 
+/// Throws unless the parameters that are defined have the expected sizes.
+void check_parameters(const char* layer, const at::Tensor& input, at::IntArrayRef expected,
+                      const at::Tensor& weight, const at::Tensor& bias);
+
+// normalize() as at::layer_norm and as at::group_norm.
+
+at::Tensor over_last_axes(const at::Tensor& input, at::IntArrayRef normalized,
+                          const at::Tensor& weight, const at::Tensor& bias, double eps);
+at::Tensor over_groups(const at::Tensor& input, std::int64_t groups, const at::Tensor& weight,
+                       const at::Tensor& bias, double eps);
+
 }  // namespace dpnn::norm

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "gradients/factors.h"
+#include "gradients/private_call.h"
 #include "kernels/table_rows.h"
 
 namespace dpnn::detail {
@@ -63,6 +64,8 @@ std::int64_t padding_id(const at::Tensor& table, std::optional<std::int64_t> pad
 void limit_norms(const at::Tensor& table, std::optional<double> max_norm, double norm_type) {
   if (max_norm) {
     const c10::NoGradGuard no_grad;
+    // No data enters it, so the engine need not undo it.
+    const c10::impl::ExcludeDispatchKeyGuard unwatched(kWatchKey);
     table.renorm_(norm_type, 0, *max_norm);
   }
 }

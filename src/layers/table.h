@@ -39,4 +39,20 @@ void limit_norms(const at::Tensor& table, std::optional<double> max_norm, double
 /// values may be the user's own tensors, with any leading axes: they are copied.
 at::Tensor table_backward(const Table& table, std::int64_t batch, Lookups lookups);
 
+/// at::embedding, with the gradients that `table` asks for. A sample is an index of axis 0.
+at::Tensor look_up(const Table& table, const at::Tensor& ids);
+
+/// The numbers that at::embedding_bag takes.
+enum BagMode : std::uint8_t { kSum, kMean, kMax };
+
+/// A flat list of ids, where each bag starts in it, and the ids' weights if there are any.
+struct Bags {
+  at::Tensor ids;
+  at::Tensor starts;
+  at::Tensor weights;
+};
+
+/// The same for at::embedding_bag. A sample is a bag.
+at::Tensor look_up(const Table& table, const Bags& bags, BagMode mode);
+
 }  // namespace dpnn::detail

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "privacy/collect.h"
+#include "privacy/runner.h"
 
 namespace dpnn::privacy {
 
-/// Throws if a loss reaches another sample's row in some layer, or moves when other samples are
-/// swapped or dropped. It guards against mistakes, and is no proof. `batch` has two samples or
-/// more. LibTorch's generators are left as they were.
-void check_independence(const Trainable& trainable, const PrivacyEngine::Losses& losses,
-                        const Tensors& batch);
+/// Refuses losses that are meant to mix samples, by trying the first `count` both apart and as an
+/// ordinary batch. Privacy does not rest on this: apart, such a model is private, but it learns
+/// something else than its author meant. It leaves LibTorch's generators as they were.
+void require_no_mixing(Runner& runner, const Job& trial, std::int64_t count);
 
 }  // namespace dpnn::privacy

@@ -1,9 +1,8 @@
 #pragma once
 
-// One forward and one backward pass of the user's losses, which leave factors and no gradient.
+// The backward pass of the user's losses, which leaves factors and no gradient.
 
 #include <ATen/Context.h>
-#include <dpnn/privacy_engine.h>
 
 #include <string>
 #include <vector>
@@ -11,8 +10,6 @@
 #include "gradients/factors.h"
 
 namespace dpnn::privacy {
-
-inline constexpr const char* kEngine = "dpnn::PrivacyEngine: ";
 
 using Tensors = std::vector<at::Tensor>;
 
@@ -24,13 +21,17 @@ struct Trainable {
   [[nodiscard]] std::string describe(std::size_t index) const;
 };
 
-/// Throws unless it gives one loss for each sample.
-at::Tensor call_losses(const PrivacyEngine::Losses& losses, const Tensors& batch);
+/// Refuses losses that reach a trainable tensor besides these and those that they made themselves.
+void require_all_given(const Trainable& trainable, const at::Tensor& losses,
+                       c10::function_ref<bool(const at::Tensor&)> is_new);
 
-/// Each parameter's settled factors of the losses, times `weights`. Throws if the losses reach a
-/// parameter in any way that gives it no row for each sample, or reach another trainable tensor.
-std::vector<detail::Factors> collect(const Trainable& trainable, const at::Tensor& losses,
-                                     const at::Tensor& weights);
+/// Whether a tensor on the way to the losses has a hook. Those of parameters never run.
+bool has_hooks(const at::Tensor& losses);
+
+/// Each parameter's settled factors, from losses that were mapped over the samples.
+std::vector<detail::Factors> collect_mapped(const Trainable& trainable, const at::Tensor& losses);
+/// The same from one sample's loss, whose plain gradient is the sample's.
+std::vector<detail::Factors> collect_alone(const Trainable& trainable, const at::Tensor& loss);
 
 /// For the engine's own arithmetic: no graph, no autocast and no TF32.
 class ExactMode {

@@ -10,39 +10,50 @@
 namespace dpnn::privacy {
 namespace {
 
-constexpr std::size_t kMostDrawnAhead = 1 << 20;
-/// One float64 vector: the format's version, the two counts, and three values for each phase.
+/// One float64 vector: the format's version, the two counts, and for each run its sample rate,
+/// noise, steps and engine. Version 1 has no engines.
 constexpr const char* kStateKey = "dpnn_privacy_engine";
-constexpr double kStateVersion = 1;
+constexpr double kStateVersion = 2;
 constexpr std::size_t kHeaderValues = 3;
 
 }  // namespace
 
-void Ledger::note_draw(std::int64_t size) {
-  drawn_.push_back(size);
-  if (drawn_.size() > kMostDrawnAhead) {
-    drawn_.pop_front();
+std::int64_t& Ledger::steps_of(std::vector<Run>& runs, const Run& run) {
+  const auto found = std::ranges::find_if(runs, [&](const Run& other) {
+    return other.engine == run.engine && other.phase.sample_rate == run.phase.sample_rate &&
+           other.phase.noise_multiplier == run.phase.noise_multiplier;
+  });
+  if (found != runs.end()) {
+    return found->phase.steps;
+  }
+  return runs.emplace_back(run).phase.steps = 0;
+}
+
+void Ledger::note_draw(std::int64_t size) { drawn_.push_back({size}); }
+
+void Ledger::note_attempt(std::int64_t size) {
+  if (const auto draw = std::ranges::find(drawn_, size, &Draw::size); draw != drawn_.end()) {
+    *draw = {.size = size, .was_attempted = true};
   }
 }
 
-void Ledger::note_step(std::int64_t size, double sample_rate, double noise_multiplier) {
-  if (const auto draw = std::ranges::find(drawn_, size); draw == drawn_.end()) {
+void Ledger::note_use(std::int64_t size) {
+  if (const auto draw = std::ranges::find(drawn_, size, &Draw::size); draw == drawn_.end()) {
     ++undrawn_steps_;
   } else {
-    skipped_empty_batches_ += std::count(drawn_.begin(), draw, 0);
+    passed_over_ += std::ranges::count(drawn_.begin(), draw, false, &Draw::may_be_dropped);
     drawn_.erase(drawn_.begin(), std::next(draw));
   }
-  if (phases_.empty() || phases_.back().sample_rate != sample_rate ||
-      phases_.back().noise_multiplier != noise_multiplier) {
-    phases_.push_back({sample_rate, noise_multiplier, 0});
-  }
-  ++phases_.back().steps;
+}
+
+void Ledger::note_step(double sample_rate, double noise_multiplier) {
+  ++steps_of(runs_, {engine_, {sample_rate, noise_multiplier}});
 }
 
 std::int64_t Ledger::steps() const {
   std::int64_t steps = 0;
-  for (const Phase& phase : phases_) {
-    steps += phase.steps;
+  for (const Run& run : runs_) {
+    steps += run.phase.steps;
   }
   return steps;
 }
@@ -50,19 +61,28 @@ std::int64_t Ledger::steps() const {
 double Ledger::epsilon(double delta) const {
   TORCH_CHECK(
       undrawn_steps_ == 0, "dpnn::PrivacyEngine::epsilon: ", undrawn_steps_, " of ", steps(),
-      " steps were on a batch that sample() did not draw, so no epsilon holds for them. Set "
-      "dataset_size, and give backward() the rows of one sample() each time");
-  TORCH_CHECK(skipped_empty_batches_ == 0, "dpnn::PrivacyEngine::epsilon: ", skipped_empty_batches_,
-              " empty batches from sample() were skipped, which tells that they were empty. Call "
-              "backward() and step the optimizer for those too");
-  return composed_epsilon(phases_, delta);
+      " steps were on a batch that sample() did not draw, so no epsilon holds for them. Use "
+      "sample_and_backward(), or give backward() the rows of one sample() each time");
+  TORCH_CHECK(
+      passed_over_ == 0, "dpnn::PrivacyEngine::epsilon: ", passed_over_,
+      " batches from sample() were passed over, so the others were no longer drawn at "
+      "random. Take a step on every batch in its turn, however large or empty it is, or use "
+      "sample_and_backward()");
+  std::vector<Run> joined;
+  for (const Run& run : runs_) {
+    steps_of(joined, {0, run.phase}) += run.phase.steps;
+  }
+  std::vector<Phase> phases(joined.size());
+  std::ranges::transform(joined, phases.begin(), &Run::phase);
+  return composed_epsilon(phases, delta);
 }
 
 void Ledger::save(torch::serialize::OutputArchive& archive) const {
   std::vector<double> values{kStateVersion, static_cast<double>(undrawn_steps_),
-                             static_cast<double>(skipped_empty_batches_)};
-  for (const auto& [rate, noise, steps] : phases_) {
-    values.insert(values.end(), {rate, noise, static_cast<double>(steps)});
+                             static_cast<double>(passed_over_)};
+  for (const auto& [engine, phase] : runs_) {
+    values.insert(values.end(), {phase.sample_rate, phase.noise_multiplier,
+                                 static_cast<double>(phase.steps), engine});
   }
   archive.write(kStateKey, at::tensor(values, at::kDouble), /*is_buffer=*/true);
 }
@@ -76,20 +96,29 @@ void Ledger::load(torch::serialize::InputArchive& archive) {
               kStateKey, " is not a vector of float64");
   state = state.cpu().contiguous();
   const std::span values(state.const_data_ptr<double>(), state.numel());
-  TORCH_CHECK(values[0] == kStateVersion, kCaller, kStateKey, " has version ", values[0],
-              ", and this release reads version ", kStateVersion);
-  TORCH_CHECK(values.size() % 3 == 0, kCaller, kStateKey, " is cut short");
+  const bool names_engines = values[0] == kStateVersion;
+  TORCH_CHECK(names_engines || values[0] == 1, kCaller, kStateKey, " has version ", values[0],
+              ", and this release reads versions 1 and ", kStateVersion);
+  const std::size_t run_values = names_engines ? 4 : 3;
+  TORCH_CHECK(values.size() >= kHeaderValues && (values.size() - kHeaderValues) % run_values == 0,
+              kCaller, kStateKey, " is cut short");
   const auto checked = [&](std::size_t index, double most) {
     TORCH_CHECK(values[index] >= 0 && values[index] <= most, kCaller, kStateKey, "[", index,
                 "] is ", values[index], "; expected a number from 0 to ", most);
     return values[index];
   };
   const auto count = [&](std::size_t index) { return std::llround(checked(index, 1e15)); };
-  Ledger loaded;
-  loaded.undrawn_steps_ = count(1);
-  loaded.skipped_empty_batches_ = count(2);
-  for (std::size_t index = kHeaderValues; index < values.size(); index += 3) {
-    loaded.phases_.push_back({checked(index, 1), checked(index + 1, 1e308), count(index + 2)});
+  Ledger loaded = *this;
+  loaded.undrawn_steps_ = std::max<std::int64_t>(undrawn_steps_, count(1));
+  loaded.passed_over_ = std::max<std::int64_t>(passed_over_, count(2));
+  for (std::size_t index = kHeaderValues; index < values.size(); index += run_values) {
+    const Run run{names_engines ? checked(index + 3, 1e16) : static_cast<double>(index),
+                  {checked(index, 1), checked(index + 1, 1e308), count(index + 2)}};
+    std::int64_t& steps = steps_of(loaded.runs_, run);
+    steps = std::max(steps, run.phase.steps);
+  }
+  for (Draw& draw : loaded.drawn_) {
+    draw.may_be_dropped = !draw.was_attempted;
   }
   *this = std::move(loaded);
 }

@@ -61,6 +61,8 @@ void for_normal_blocks(std::int64_t count,
 
 }  // namespace
 
+double secure_name() { return static_cast<double>(SecureWords<std::uint64_t>()() >> 12); }
+
 at::Tensor poisson_sample(std::int64_t size, double rate) {
   SecureWords<std::uint64_t> words;
   // The gaps between rows are geometric, so the cost follows the batch and not the data set.

@@ -12,6 +12,9 @@ namespace dpnn::privacy {
 /// Each row of `size` with a chance of `rate`, in order, as int64.
 at::Tensor poisson_sample(std::int64_t size, double rate);
 
+/// A whole number of 52 bits, which no other engine will have drawn.
+double secure_name();
+
 /// Replaces the contiguous `total`, of floats or doubles, with (total + noise) / divisor.
 ///
 /// A sum of floats can take only some values, and which ones tells what the noise was added to

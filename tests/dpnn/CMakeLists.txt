@@ -39,18 +39,24 @@ dpnn_add_tests(layers
   recurrent/property_test.cpp)
 dpnn_add_tests(privacy
   accounting_test.cpp
-  check_test.cpp
+  any_model_test.cpp
   engine_test.cpp
+  influence_test.cpp
+  mixing_test.cpp
   property_test.cpp
-  randomness_test.cpp)
+  randomness_test.cpp
+  side_doors_test.cpp)
 target_compile_definitions(dpnn_privacy_test PRIVATE
   PEER_EPSILONS="${CMAKE_CURRENT_SOURCE_DIR}/privacy/peer_epsilons.txt")
 
-add_executable(private_training "${PROJECT_SOURCE_DIR}/examples/private_training/train.cpp")
-perfgate_project_target(private_training)
-target_link_libraries(private_training PRIVATE dpnn::dpnn)
-target_compile_options(private_training PRIVATE -O0)
-add_test(NAME DpnnExample.LearnsWithinItsEpsilon COMMAND private_training)
+# Only the first needs no data, and is run.
+foreach(example IN ITEMS train fashion_mnist fine_tune)
+  add_executable(dpnn_${example} "${PROJECT_SOURCE_DIR}/examples/private_training/${example}.cpp")
+  perfgate_project_target(dpnn_${example})
+  target_link_libraries(dpnn_${example} PRIVATE dpnn::dpnn)
+  target_compile_options(dpnn_${example} PRIVATE -O0)
+endforeach()
+add_test(NAME DpnnExample.LearnsWithinItsEpsilon COMMAND dpnn_train)
 set_tests_properties(DpnnExample.LearnsWithinItsEpsilon PROPERTIES
   LABELS test ENVIRONMENT OMP_WAIT_POLICY=passive
   PASS_REGULAR_EXPRESSION "epsilon (2[.]9.|3[.]00), test accuracy [89][0-9][.].%")

@@ -22,6 +22,9 @@ at::Tensor sparse_grad_sample(const at::Tensor& parameter);
 
 namespace detail {
 void release_grad_sample(const at::Tensor& parameter);
-}
+/// Whether a PrivacyEngine is calling the losses. A layer then runs as LibTorch's operators, which
+/// the engine must see, and for which it keeps the gradients itself.
+bool in_private_call();
+}  // namespace detail
 
 }  // namespace dpnn

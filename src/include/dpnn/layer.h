@@ -58,7 +58,7 @@ class Layer : public Twin, public GradSampleSwitch {
   /// which may be undefined.
   template <class... Tensors>
   [[nodiscard]] bool wants_grad_samples(const Tensors&... parameters) const {
-    return grad_sample_enabled && at::GradMode::is_enabled() &&
+    return grad_sample_enabled && at::GradMode::is_enabled() && !in_private_call() &&
            ((parameters.defined() && parameters.requires_grad()) || ...);
   }
 };

@@ -29,14 +29,15 @@ struct PrivacyEngineOptions {
   TORCH_ARG(double, noise_multiplier);
   /// What the noisy sum is divided by. A batch's real size is private.
   TORCH_ARG(double, expected_batch_size);
-  /// sample() and epsilon() need it.
+  /// sample() needs it. sample_and_backward() checks it, if it is set.
   TORCH_ARG(std::optional<std::int64_t>, dataset_size);
   /// The most samples that go through the model at once. It saves memory, and changes no result.
   TORCH_ARG(std::optional<std::int64_t>, max_physical_batch);
 };
 
-/// The gradients of DP-SGD: Poisson sampling, clipping, noise and accounting. Sampling and noise
-/// are seeded by the system, whatever torch::manual_seed was given. Errors are c10::Error.
+/// The gradients of DP-SGD, for any model: Poisson sampling, clipping, noise and accounting.
+/// Sampling and noise are seeded by the system, whatever torch::manual_seed was given. Errors are
+/// c10::Error.
 class PrivacyEngine {
  public:
   using Losses = std::function<at::Tensor(const std::vector<at::Tensor>&)>;
@@ -52,36 +53,48 @@ class PrivacyEngine {
   PrivacyEngine& operator=(PrivacyEngine&&) noexcept;
   ~PrivacyEngine();
 
-  /// The rows of the next batch, in order, as int64 on the CPU. There may be none: take a step all
-  /// the same.
-  at::Tensor sample();
-
-  /// Replaces each .grad with the clipped sum plus noise, over expected_batch_size. A sample whose
-  /// gradient is not finite counts as zero. If it throws, no parameter has a .grad.
+  /// Draws a batch from the whole data set, and replaces each .grad with the sum of the samples'
+  /// clipped gradients plus noise, over expected_batch_size. A sample whose gradient is not finite
+  /// counts as zero. If it throws, no parameter has a .grad, and the next call takes the same
+  /// batch.
   ///
   /// Every tensor has its samples on axis 0, and `losses(tensors...)` gives one loss for each. It
-  /// is called on parts of the batch, and also to check that samples do not mix. So it must take
-  /// any number of them, and get all their data from its arguments.
+  /// is run on batches of one, and now and then tried on a few samples at once. So it must take any
+  /// number of them, get all their data from its arguments, and keep none of it.
   ///
   /// Returns the losses, which are not private.
   template <class Function, std::convertible_to<at::Tensor>... More>
+  at::Tensor sample_and_backward(Function&& losses, const at::Tensor& first, const More&... more) {
+    return sample_and_backward(
+        taking_a_list(losses, std::index_sequence_for<at::Tensor, More...>()),
+        std::vector<at::Tensor>{first, more...});
+  }
+  /// The same for a list of tensors.
+  at::Tensor sample_and_backward(const Losses& losses, const std::vector<at::Tensor>& dataset);
+
+  /// For data that is not in memory: the rows of the next batch, in order, as int64 on the CPU.
+  /// Batches may be drawn ahead, but each must be given to backward() in its turn, even an empty
+  /// one.
+  at::Tensor sample();
+
+  /// sample_and_backward() for a batch that you gathered.
+  template <class Function, std::convertible_to<at::Tensor>... More>
   at::Tensor backward(Function&& losses, const at::Tensor& first, const More&... more) {
-    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      return backward(
-          Losses([&](const std::vector<at::Tensor>& part) { return losses(part[Index]...); }),
-          std::vector<at::Tensor>{first, more...});
-    }(std::make_index_sequence<1 + sizeof...(More)>());
+    return backward(taking_a_list(losses, std::index_sequence_for<at::Tensor, More...>()),
+                    std::vector<at::Tensor>{first, more...});
   }
   /// The same for a list of tensors.
   at::Tensor backward(const Losses& losses, const std::vector<at::Tensor>& batch);
 
   [[nodiscard]] std::int64_t steps() const;
-  /// What all steps so far have spent. Throws after a step on a batch that sample() did not draw.
+  /// What all steps so far have spent. Throws after a backward() on any batch but the next of
+  /// sample().
   [[nodiscard]] double epsilon(double delta) const;
 
   /// The steps, each with its sample rate and noise. They may share an archive with a model.
   void save(torch::serialize::OutputArchive& archive) const;
-  /// Replaces the steps so far. Later ones use this engine's options.
+  /// Adds the saved steps that this engine does not know of, so what is spent never falls. Later
+  /// steps use this engine's options.
   void load(torch::serialize::InputArchive& archive);
 
   // For torch::save(engine, path) and torch::load(engine, path).
@@ -97,6 +110,11 @@ class PrivacyEngine {
   }
 
  private:
+  template <class Function, std::size_t... Index>
+  static Losses taking_a_list(Function& losses, std::index_sequence<Index...> /*places*/) {
+    return [&losses](const std::vector<at::Tensor>& batch) { return losses(batch[Index]...); };
+  }
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -8,6 +8,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <cmath>
+#include <limits>
 #include <optional>
 
 #include "kernels/apply.h"
@@ -191,6 +192,13 @@ bool suits_kernel(const Inputs& inputs, const Settings& settings) {
 }
 
 }  // namespace
+
+at::Tensor additive(const at::Tensor& mask, at::ScalarType type) {
+  return mask.scalar_type() == at::kBool
+             ? at::zeros_like(mask, type)
+                   .masked_fill_(mask, -std::numeric_limits<double>::infinity())
+             : mask.to(type);
+}
 
 std::tuple<at::Tensor, at::Tensor> attend(const at::Tensor& query, const at::Tensor& key,
                                           const at::Tensor& value, const at::Tensor& mask,

@@ -18,6 +18,9 @@ struct Settings {
   bool allow_kernel;
 };
 
+/// A mask as what it adds to the scores. In one of bool, true forbids.
+at::Tensor additive(const at::Tensor& mask, at::ScalarType type);
+
 /// The part of attention that has no parameters. `query`, `key`, `value` and the output are
 /// [batch, length, features]. `mask` is undefined, or is added to the [batch, heads, target,
 /// source] scores, and has all four axes. Returns the output and the weights.

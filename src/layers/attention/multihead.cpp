@@ -2,7 +2,6 @@
 #include <dpnn/custom_layer.h>
 
 #include <array>
-#include <limits>
 #include <vector>
 
 #include "layers/attention/attend.h"
@@ -33,14 +32,10 @@ void check_inputs(const MultiheadAttentionOptions& options, bool batch_first,
               value.sizes());
 }
 
-/// A mask as what it adds to the scores.
 at::Tensor additive(const char* name, const at::Tensor& mask, at::ScalarType type) {
-  if (mask.scalar_type() == at::kBool) {
-    return at::zeros_like(mask, type).masked_fill_(mask, -std::numeric_limits<double>::infinity());
-  }
-  TORCH_CHECK(mask.is_floating_point(), kLayer, name, " must be bool or floating point, but is ",
-              mask.scalar_type());
-  return mask.to(type);
+  TORCH_CHECK(mask.scalar_type() == at::kBool || mask.is_floating_point(), kLayer, name,
+              " must be bool or floating point, but is ", mask.scalar_type());
+  return attention::additive(mask, type);
 }
 
 /// The masks' sum as [batch, heads, target, source], with 1 for an axis that shares it. `query` and
@@ -136,7 +131,8 @@ std::tuple<at::Tensor, at::Tensor> MultiheadAttentionImpl::forward(
                         {.heads = heads,
                          .dropout = is_training() ? options.dropout() : 0,
                          .weights = need_weights ? returned : Weights::kNone,
-                         .allow_kernel = grad_sample_enabled && at::GradMode::is_enabled()});
+                         .allow_kernel = grad_sample_enabled && at::GradMode::is_enabled() &&
+                                         !detail::in_private_call()});
   const auto output = attention::project(
       attended, {.weights = {out_proj->weight},
                  .bias = out_proj->bias,

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "gradients/factors.h"
+#include "gradients/store.h"
 #include "kernels/apply.h"
 #include "kernels/floats.h"
 #include "kernels/parallel.h"
@@ -58,36 +58,6 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
   return at::linear(input, weight, bias);
 }
 
-/// The same as linear(), for the inside of an autograd function.
-at::Tensor fast_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
-                       bool time_major) {
-  const std::int64_t outputs = weight.size(0);
-  if (!suits_kernel(input, weight, outputs) ||
-      (bias.defined() && !(kernels_apply(Work::kProducts, bias) && bias.is_contiguous()))) {
-    return linear(input, weight, bias, time_major);
-  }
-  const std::int64_t batch = input.size(0);
-  const std::int64_t length = input.size(1);
-  TORCH_CHECK(weight.dim() == 2 && weight.size(1) == input.size(2) &&
-                  (!bias.defined() || bias.sizes() == at::IntArrayRef(outputs)),
-              "dpnn::MultiheadAttention: a weight of shape ", weight.sizes(),
-              " does not fit its bias, or an input of shape ", input.sizes());
-  auto output = time_major ? cpu::empty_floats({length, batch, outputs}).transpose(0, 1)
-                           : cpu::empty_floats({batch, length, outputs});
-  const auto buffer = cpu::empty_floats({cpu::PackedMatrix::size(input.size(2), outputs)});
-  const auto packed =
-      cpu::pack(rows_of(weight.unsqueeze(0), 0, 0, outputs).t(), buffer.data_ptr<float>());
-  const float* start = bias.defined() ? bias.const_data_ptr<float>() : nullptr;
-  cpu::parallel_for(batch, sample_grain(input, outputs), [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t sample = begin; sample < end; ++sample) {
-      cpu::multiply(
-          rows_of(input, sample, 0, length), packed,
-          {output.data_ptr<float>() + sample * output.stride(0), output.stride(1), start});
-    }
-  });
-  return output;
-}
-
 /// Writes grad^T input for each sample to `rows`, [batch, outputs, inputs].
 void write_products(const at::Tensor& rows, WriteMode mode, const at::Tensor& grad,
                     const at::Tensor& input) {
@@ -122,12 +92,6 @@ at::Tensor weight_backward(const at::Tensor& weight, at::TensorList grads, at::T
     inputs.push_back(with_dtype_of(weight, input));
   }
   const std::int64_t outputs = grads[0].size(2);
-  if (auto* const factors = detail::collector_of(weight)) {
-    for (std::size_t part = 0; part < inputs.size(); ++part) {
-      factors->add_cheapest({grads[part], inputs[part], static_cast<std::int64_t>(part) * outputs});
-    }
-    return {};
-  }
   const bool sum_rows = !at::GradMode::is_enabled() && grads[0].size(1) >= kLongSample;
   at::Tensor total;
   detail::write_grad_sample(weight, grads[0].size(0), [&](at::Tensor& rows, WriteMode mode) {
@@ -240,6 +204,35 @@ struct ProjectFunction : torch::autograd::Function<ProjectFunction> {
 };
 
 }  // namespace
+
+at::Tensor fast_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                       bool time_major) {
+  const std::int64_t outputs = weight.size(0);
+  if (!suits_kernel(input, weight, outputs) ||
+      (bias.defined() && !(kernels_apply(Work::kProducts, bias) && bias.is_contiguous()))) {
+    return linear(input, weight, bias, time_major);
+  }
+  const std::int64_t batch = input.size(0);
+  const std::int64_t length = input.size(1);
+  TORCH_CHECK(weight.dim() == 2 && weight.size(1) == input.size(2) &&
+                  (!bias.defined() || bias.sizes() == at::IntArrayRef(outputs)),
+              "dpnn::MultiheadAttention: a weight of shape ", weight.sizes(),
+              " does not fit its bias, or an input of shape ", input.sizes());
+  auto output = time_major ? cpu::empty_floats({length, batch, outputs}).transpose(0, 1)
+                           : cpu::empty_floats({batch, length, outputs});
+  const auto buffer = cpu::empty_floats({cpu::PackedMatrix::size(input.size(2), outputs)});
+  const auto packed =
+      cpu::pack(rows_of(weight.unsqueeze(0), 0, 0, outputs).t(), buffer.data_ptr<float>());
+  const float* start = bias.defined() ? bias.const_data_ptr<float>() : nullptr;
+  cpu::parallel_for(batch, sample_grain(input, outputs), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t sample = begin; sample < end; ++sample) {
+      cpu::multiply(
+          rows_of(input, sample, 0, length), packed,
+          {output.data_ptr<float>() + sample * output.stride(0), output.stride(1), start});
+    }
+  });
+  return output;
+}
 
 std::vector<at::Tensor> project(at::TensorList inputs, const Projection& projection) {
   const at::TensorList weights(projection.weights);

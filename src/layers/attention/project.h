@@ -23,4 +23,9 @@ struct Projection {
 /// output features.
 std::vector<at::Tensor> project(at::TensorList inputs, const Projection& projection);
 
+/// at::linear of [batch, length, features] for the inside of an autograd function, by dpnn's own
+/// kernel where that is faster.
+at::Tensor fast_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                       bool time_major);
+
 }  // namespace dpnn::attention

@@ -8,6 +8,7 @@
 
 #include "gradients/factors.h"
 #include "kernels/apply.h"
+#include "layers/conv/convolve.h"
 #include "layers/conv/direct.h"
 #include "layers/conv/general.h"
 #include "layers/conv/transform.h"
@@ -131,20 +132,6 @@ const char* pad_mode_name(const torch::nn::detail::conv_padding_mode_t& mode) {
   return std::holds_alternative<torch::enumtype::kReplicate>(mode) ? "replicate" : "circular";
 }
 
-/// Puts the padding that "same" asks for into `settings`, and returns `input` with the zero that
-/// an odd total leaves over at the end of its axis.
-at::Tensor pad_to_same(const at::Tensor& input, const at::Tensor& weight, Settings& settings) {
-  std::vector<std::int64_t> left_over;
-  for (auto axis = std::ssize(settings.stride) - 1; axis >= 0; --axis) {
-    TORCH_CHECK(settings.stride[axis] == 1,
-                "padding='same' is not supported for strided convolutions");
-    const std::int64_t total = settings.dilation[axis] * (weight.size(axis + 2) - 1);
-    settings.padding[axis] = total / 2;
-    left_over.insert(left_over.end(), {0, total % 2});
-  }
-  return std::ranges::max(left_over) > 0 ? at::constant_pad_nd(input, left_over) : input;
-}
-
 /// `edge_padding` is the twin's list for at::pad, which it uses in every mode but zeros.
 template <std::size_t Axes>
 at::Tensor convolve(const torch::nn::detail::ConvNdOptions<Axes>& options,
@@ -161,13 +148,31 @@ at::Tensor convolve(const torch::nn::detail::ConvNdOptions<Axes>& options,
   } else if (const auto* sizes = std::get_if<torch::ExpandingArray<Axes>>(&options.padding())) {
     settings.padding = at::IntArrayRef(*sizes).vec();
   } else if (std::holds_alternative<torch::enumtype::kSame>(options.padding())) {
-    padded = pad_to_same(padded, weight, settings);
+    padded = conv::pad_to_same(padded, weight, settings);
   }
-  const auto output = ConvFunction::apply(padded, weight, detail::if_defined(bias), settings);
+  const auto output = conv::convolve(padded, weight, bias, settings);
   return batched ? output : output.squeeze(0);
 }
 
 }  // namespace
+
+at::Tensor conv::convolve(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                          const Settings& settings) {
+  return ConvFunction::apply(input, weight, detail::if_defined(bias), settings);
+}
+
+at::Tensor conv::pad_to_same(const at::Tensor& input, const at::Tensor& weight,
+                             Settings& settings) {
+  std::vector<std::int64_t> left_over;
+  for (auto axis = std::ssize(settings.stride) - 1; axis >= 0; --axis) {
+    TORCH_CHECK(settings.stride[axis] == 1,
+                "padding='same' is not supported for strided convolutions");
+    const std::int64_t total = settings.dilation[axis] * (weight.size(axis + 2) - 1);
+    settings.padding[axis] = total / 2;
+    left_over.insert(left_over.end(), {0, total % 2});
+  }
+  return std::ranges::max(left_over) > 0 ? at::constant_pad_nd(input, left_over) : input;
+}
 
 at::Tensor Conv1dImpl::forward(const at::Tensor& input) {
   return wants_grad_samples(weight, bias)

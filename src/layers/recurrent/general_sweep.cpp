@@ -207,19 +207,19 @@ Gradients lstm_backward(const Plan& plan, const Tensor& weight, const Tensor& pr
 }  // namespace
 
 Tensor as_grid(const Schedule& schedule, const Tensor& rows) {
-  const std::array sizes{schedule.length(), schedule.batch(), rows.size(1)};
   if (schedule.is_grid()) {
-    return rows.reshape(sizes);
+    return rows.reshape({schedule.length(), schedule.batch(), rows.size(1)});
   }
   std::vector<std::int64_t> slots;
   for (std::int64_t time = 0; time < schedule.length(); ++time) {
     for (std::int64_t sample = 0; sample < schedule.steps[time].samples; ++sample) {
-      slots.push_back(time * schedule.batch() + schedule.places[sample]);
+      slots.push_back(schedule.places[sample] * schedule.length() + time);
     }
   }
-  auto grid = rows.new_zeros(sizes);
+  // Each sample's steps lie together, as the products over them want.
+  const auto grid = rows.new_zeros({schedule.batch(), schedule.length(), rows.size(1)});
   grid.flatten(0, 1).index_copy_(0, at::tensor(slots, at::kLong).to(rows.device()), rows);
-  return grid;
+  return grid.transpose(0, 1);
 }
 
 Results forward(const Plan& plan, const Operands& in, Trace* trace) {

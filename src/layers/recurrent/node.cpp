@@ -59,7 +59,8 @@ Operands with_one_dtype(Operands in) {
 }
 
 /// Stores the per-sample gradients of a weight that multiplied `values`, and returns their sum.
-Tensor weight_backward(const Call& call, Operand which, Tensor grad, Tensor values) {
+/// `grid` is `grad` by samples, if an earlier weight has needed that.
+Tensor weight_backward(const Call& call, Operand which, Tensor grad, Tensor values, Tensor& grid) {
   const Schedule& schedule = call.plan.schedule;
   values = values.conj();
   Tensor total;
@@ -72,8 +73,8 @@ Tensor weight_backward(const Call& call, Operand which, Tensor grad, Tensor valu
       const std::int64_t length = schedule.length();
       if (detail::factors_pay(length, grad.size(1), values.size(1),
                               length * (grad.size(1) + values.size(1)))) {
-        factors->add({.left = general::as_grid(schedule, grad).transpose(0, 1),
-                      .right = general::as_grid(schedule, values).transpose(0, 1)});
+        grid = grid.defined() ? grid : general::as_grid(schedule, grad).transpose(0, 1);
+        factors->add({.left = grid, .right = general::as_grid(schedule, values).transpose(0, 1)});
       } else {
         factors->write_rows(schedule.batch(), [&](Tensor& rows, WriteMode mode) {
           write(schedule, grad, values, rows, mode, /*sums=*/false);
@@ -116,16 +117,22 @@ Operands plain_backward(const Call& call, const Operands& saved, const Trace& tr
   const auto sweep_back = call.is_fused ? fused::backward : general::backward;
   const Gradients found = sweep_back(call.plan, in, trace, grads, needs[kInput]);
   Operands out{found.input, found.initial_hidden, found.initial_cell};
+  bias_backward(call, found, needs, out);
+  Tensor input_grid;
+  Tensor hidden_grid;
+  Tensor projected_grid;
   if (needs[kWeightIh]) {
-    out[kWeightIh] = weight_backward(call, kWeightIh, found.input_gates, in[kInput]);
+    out[kWeightIh] = weight_backward(call, kWeightIh, found.input_gates, in[kInput], input_grid);
   }
   if (needs[kWeightHh]) {
-    out[kWeightHh] = weight_backward(call, kWeightHh, found.hidden_gates, trace.previous);
+    out[kWeightHh] =
+        weight_backward(call, kWeightHh, found.hidden_gates, trace.previous,
+                        found.hidden_gates.is_same(found.input_gates) ? input_grid : hidden_grid);
   }
   if (needs[kWeightHr]) {
-    out[kWeightHr] = weight_backward(call, kWeightHr, found.projected, found.unprojected);
+    out[kWeightHr] =
+        weight_backward(call, kWeightHr, found.projected, found.unprojected, projected_grid);
   }
-  bias_backward(call, found, needs, out);
   return out;
 }
 

@@ -5,6 +5,7 @@
 #include <ATen/ops/dropout.h>
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
+#include <dpnn/grad_sample.h>
 
 #include <algorithm>
 #include <numeric>
@@ -135,7 +136,7 @@ std::optional<Results> run(const Stack& stack, Schedule schedule, const Tensor& 
             stack.proj_size, /*reversed=*/false, std::move(schedule)};
   Tensor input = data.to(working_type(data));
   const bool wants_rows = wants_grad_samples(stack);
-  if (!wants_rows && !fused::suits(plan, input)) {
+  if (stack.has_twin && !wants_rows && !fused::suits(plan, input)) {
     return std::nullopt;
   }
   const std::int64_t sweeps = stack.layers * stack.directions;
@@ -174,6 +175,9 @@ std::optional<Results> run(const Stack& stack, Schedule schedule, const Tensor& 
 
 std::optional<Results> run_padded(const Stack& stack, const Tensor& input, const Tensor& hidden,
                                   const Tensor& cell) {
+  if (detail::in_private_call()) {
+    return std::nullopt;
+  }
   TORCH_CHECK(input.dim() == 3, name_of(stack), ": the input must be ",
               stack.batch_first ? "[batch, steps, input_size]" : "[steps, batch, input_size]",
               ", but has sizes ", input.sizes());
@@ -197,6 +201,9 @@ std::optional<Results> run_padded(const Stack& stack, const Tensor& input, const
 
 std::optional<Results> run_packed(const Stack& stack, const Tensor& data, const Packing& packing,
                                   const Tensor& hidden, const Tensor& cell) {
+  if (detail::in_private_call()) {
+    return std::nullopt;
+  }
   auto schedule = schedule_of(stack, packing, data.dim() > 0 ? data.size(0) : 0);
   check_operand(stack, "the packed data", data, {schedule.rows(), stack.input_size});
   return run(stack, std::move(schedule), data, packing.sorted_indices, hidden, cell);

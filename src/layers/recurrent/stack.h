@@ -26,6 +26,8 @@ struct Stack {
   /// In the twin's order.
   at::TensorList parameters;
   bool grad_sample_enabled = true;
+  /// Whether the caller can run the twin instead.
+  bool has_twin = true;
 };
 
 /// The parts of a PackedSequence that say which row is whose.
@@ -37,7 +39,8 @@ struct Packing {
 
 /// Takes the input and the initial states, of which the latter may be undefined, and gives the
 /// output and the final states, all shaped as the twin's. Gives nothing where the twin should run
-/// instead: where no per-sample gradients are wanted, and the fused kernels do not suit.
+/// instead: in a private call, and where no per-sample gradients are wanted and the fused kernels
+/// do not suit.
 std::optional<Results> run_padded(const Stack& stack, const at::Tensor& input,
                                   const at::Tensor& hidden, const at::Tensor& cell);
 std::optional<Results> run_packed(const Stack& stack, const at::Tensor& data,

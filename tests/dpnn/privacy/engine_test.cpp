@@ -19,6 +19,14 @@ class DpnnEngine : public OnDevice {
     return [layer](const Tensor& x) mutable { return layer(x).flatten(1).sum(1); };
   }
 
+  static std::string checkpoint(const std::vector<double>& values) {
+    torch::serialize::OutputArchive archive;
+    archive.write("dpnn_privacy_engine", at::tensor(values, at::kDouble), /*is_buffer=*/true);
+    std::stringstream file;
+    archive.save_to(file);
+    return file.str();
+  }
+
   void step(PrivacyEngine& engine, std::int64_t samples) {
     engine.backward(sum_of(layer), randn({samples, 3}));
   }
@@ -145,15 +153,119 @@ TEST_P(DpnnEngine, AccountsOnlyForTheBatchesThatItDrew) {
   EXPECT_EQ(engine.epsilon(1e-5), epsilon(0.05, 1.2, 3, 1e-5));
   step(engine, 5);
   EXPECT_TRUE(throws([&] { (void)engine.epsilon(1e-5); }, "1 of 4 steps"));
+}
 
-  engine = PrivacyEngine(layer->parameters(), PrivacyEngineOptions(1, 1, 0.5).dataset_size(100));
-  for (int draw = 0; draw < 100; ++draw) {
-    if (const std::int64_t size = engine.sample().size(0); size > 0) {
-      step(engine, size);
+TEST_P(DpnnEngine, ABatchThatIsPassedOverLeavesNoEpsilon) {
+  for (const auto& [least, most] : {std::pair(1, 100), {0, 2}}) {
+    PrivacyEngine engine(layer->parameters(), PrivacyEngineOptions(1, 1, 2).dataset_size(100));
+    for (int draw = 0; draw < 300; ++draw) {
+      if (const std::int64_t size = engine.sample().size(0); size >= least && size <= most) {
+        step(engine, size);
+      }
     }
+    EXPECT_TRUE(throws([&] { (void)engine.epsilon(1e-5); }, "were passed over"));
   }
+}
+
+TEST_P(DpnnEngine, LoadingDoesNotForgiveABatchThatFailed) {
+  PrivacyEngine engine(layer->parameters(), PrivacyEngineOptions(1, 1, 50).dataset_size(100));
+  std::stringstream file;
+  torch::save(engine, file);
+  const std::int64_t failed = engine.sample().size(0);
+  EXPECT_THROW(engine.backward(sum_of(layer), randn({failed, 5})), c10::Error);
+  torch::load(engine, file);
+  for (int count = 0; count < 20; ++count) {
+    step(engine, engine.sample().size(0));
+  }
+  EXPECT_TRUE(throws([&] { (void)engine.epsilon(1e-5); }, "were passed over"));
+}
+
+TEST_P(DpnnEngine, ABatchMayBeFetchedAheadAndDroppedOnResuming) {
+  PrivacyEngine engine(layer->parameters(), PrivacyEngineOptions(1, 1, 20).dataset_size(100));
+  for (int resumed = 1; resumed <= 5; ++resumed) {
+    Tensor next = engine.sample();
+    for (int count = 0; count < 2; ++count) {
+      step(engine, std::exchange(next, engine.sample()).size(0));
+    }
+    EXPECT_EQ(engine.epsilon(1e-5), epsilon(0.2, 1, 2L * resumed, 1e-5));
+    std::stringstream file;
+    torch::save(engine, file);
+    torch::load(engine, file);
+  }
+}
+
+TEST_P(DpnnEngine, DrawsItsOwnBatchesAndTakesTheSameAgainAfterAnError) {
+  const Tensor rows = at::arange(400, at::TensorOptions(at::kFloat).device(GetParam()));
+  const Tensor points = randn({400, 3});
+  PrivacyEngine engine(layer->parameters(), PrivacyEngineOptions(1, 1, 40));
+  // The losses are the rows that were drawn.
+  const auto naming = [&](const Tensor& x, const Tensor& row) {
+    return 0 * sum_of(layer)(x) + row;
+  };
+  std::int64_t drawn = 0;
+  Tensor previous = rows;
+  for (int count = 0; count < 50; ++count) {
+    const Tensor batch = engine.sample_and_backward(naming, points, rows);
+    EXPECT_FALSE(batch.equal(std::exchange(previous, batch)));
+    drawn += batch.size(0);
+  }
+  EXPECT_NEAR(drawn, 2000, 300);  // Seven standard deviations.
+  EXPECT_EQ(engine.epsilon(1e-5), epsilon(0.1, 1, 50, 1e-5));
+
+  std::vector<float> firsts;
+  const auto failing = [&](const Tensor& /*x*/, const Tensor& row) -> Tensor {
+    if (row.size(0) == 1) {
+      firsts.push_back(row.item<float>());
+    }
+    TORCH_CHECK(false, "out of memory");
+  };
+  for (int again = 0; again < 8; ++again) {
+    EXPECT_TRUE(
+        throws([&] { engine.sample_and_backward(failing, points, rows); }, "out of memory"));
+  }
+  EXPECT_EQ(firsts,
+            std::vector(8, engine.sample_and_backward(naming, points, rows)[0].item<float>()));
+  EXPECT_EQ(engine.steps(), 51);
+
   EXPECT_TRUE(
-      throws([&] { (void)engine.epsilon(1e-5); }, "empty batches from sample() were skipped"));
+      throws([&] { engine.sample_and_backward(sum_of(layer), randn({39, 3})); }, "not a batch"));
+  engine = PrivacyEngine(layer->parameters(), PrivacyEngineOptions(1, 1, 40).dataset_size(500));
+  EXPECT_TRUE(
+      throws([&] { engine.sample_and_backward(sum_of(layer), points); }, "dataset_size is 500"));
+}
+
+TEST_P(DpnnEngine, LoadingNeverLowersWhatWasSpent) {
+  const auto make = [&] {
+    return PrivacyEngine(layer->parameters(), PrivacyEngineOptions(1, 1, 5));
+  };
+  const auto train = [&](PrivacyEngine& engine, int steps) {
+    for (; steps > 0; --steps) {
+      engine.sample_and_backward(sum_of(layer), randn({100, 3}));
+    }
+    std::stringstream file;
+    torch::save(engine, file);
+    return file.str();
+  };
+  const auto load = [](PrivacyEngine& engine, const std::string& saved) {
+    torch::load(engine, saved.data(), saved.size());
+    return engine.steps();
+  };
+  PrivacyEngine engine = make();
+  const std::string early = train(engine, 2);
+  train(engine, 3);
+  EXPECT_EQ(load(engine, early), 5);
+
+  PrivacyEngine branch = make();
+  load(branch, early);
+  EXPECT_EQ(load(engine, train(branch, 4)), 9);
+  EXPECT_EQ(engine.epsilon(1e-5), epsilon(0.05, 1, 9, 1e-5));
+
+  const std::string first_version = checkpoint({1, 0, 0, 0.05, 1, 10, 0.05, 2, 1, 0.05, 1, 20});
+  EXPECT_EQ(load(engine, first_version), 40);
+  EXPECT_EQ(load(engine, first_version), 40);
+  load(engine, checkpoint({1, 0, 3}));
+  load(engine, early);
+  EXPECT_TRUE(throws([&] { (void)engine.epsilon(1e-5); }, "3 batches from sample()"));
 }
 
 TEST_P(DpnnEngine, ACheckpointKeepsWhatWasSpent) {
@@ -172,13 +284,10 @@ TEST_P(DpnnEngine, ACheckpointKeepsWhatWasSpent) {
   step(first, 200);
   EXPECT_TRUE(throws([&] { (void)resumed(first, 1).epsilon(1e-5); }, "did not draw"));
 
-  for (const auto& [values, cause] : {std::pair(std::vector{2.0, 0.0, 0.0}, "has version 2"),
+  for (const auto& [values, cause] : {std::pair(std::vector{3.0, 0.0, 0.0}, "has version 3"),
                                       {std::vector{1.0, 0.0}, "is cut short"},
                                       {std::vector{1.0, 0.0, 0.0, 7.0, 1.0, 1.0}, "[3] is 7"}}) {
-    torch::serialize::OutputArchive archive;
-    archive.write("dpnn_privacy_engine", at::tensor(values, at::kDouble), /*is_buffer=*/true);
-    std::stringstream file;
-    archive.save_to(file);
+    std::stringstream file(checkpoint(values));
     EXPECT_TRUE(throws([&] { torch::load(first, file); }, cause));
     EXPECT_EQ(first.steps(), 2);
   }

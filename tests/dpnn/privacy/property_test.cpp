@@ -7,7 +7,7 @@
 namespace dpnn::test {
 namespace {
 
-using Stage = std::function<Tensor(const Tensor&)>;
+using Stage = Losses;
 
 class RandomModel {
  public:
@@ -128,6 +128,7 @@ class RandomModel {
 using DpnnEngineProperty = OnDevice;
 
 TEST_P(DpnnEngineProperty, MatchesTheFloat64LoopAndBoundsEachSamplesInfluence) {
+  const Warnings warnings;
   for (unsigned seed = 0; seed < 90; ++seed) {
     SCOPED_TRACE(seed);
     RandomModel twin(seed);
@@ -148,6 +149,7 @@ TEST_P(DpnnEngineProperty, MatchesTheFloat64LoopAndBoundsEachSamplesInfluence) {
     EXPECT_LT(distance(all, clipped_sum(parameters, model, model.batch.slice(0, 1), max_norm)),
               max_norm * (1 + 1e-4));
   }
+  EXPECT_EQ(warnings.texts, std::vector<std::string>());
 }
 
 INSTANTIATE_TEST_SUITE_P(, DpnnEngineProperty, testing::ValuesIn(kDevices), device_name);
