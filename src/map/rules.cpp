@@ -56,7 +56,7 @@ bool suits_own_attention(const Call& call) {
 }  // namespace
 
 Tensor viewed_parameter(const Tensor& tensor) {
-  const Tensor& values = storing(tensor);
+  const Tensor values = storing(tensor);
   if (!is_mapped(tensor) || !values.requires_grad() || !values.is_view()) {
     return {};
   }

@@ -13,7 +13,7 @@ namespace functorch = at::functorch;
 
 bool is_mapped(const Tensor& tensor) { return functorch::isBatchedTensor(tensor); }
 
-const Tensor& storing(const Tensor& tensor) {
+Tensor storing(const Tensor& tensor) {
   return is_mapped(tensor) ? functorch::unsafeGetBatchedImpl(tensor)->value() : tensor;
 }
 

@@ -17,7 +17,7 @@ using at::Tensor;
 
 bool is_mapped(const Tensor& tensor);
 /// The tensor that holds the memory: the hidden one, or a shared one itself.
-const Tensor& storing(const Tensor& tensor);
+Tensor storing(const Tensor& tensor);
 /// Whether it is a shared leaf whose use would now be recorded, and so must get per-sample
 /// gradients.
 bool is_trainable(const Tensor& tensor);

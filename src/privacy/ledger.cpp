@@ -42,7 +42,13 @@ void Ledger::note_use(std::int64_t size) {
     ++undrawn_steps_;
   } else {
     passed_over_ += std::ranges::count(drawn_.begin(), draw, false, &Draw::may_be_dropped);
+    const bool may_be_another = draw->may_be_dropped;
     drawn_.erase(drawn_.begin(), std::next(draw));
+    // The user may have dropped that one, and used a new one of the same size.
+    const auto next = std::ranges::find(drawn_, false, &Draw::may_be_dropped);
+    if (may_be_another && next != drawn_.end() && next->size == size) {
+      next->may_be_dropped = true;
+    }
   }
 }
 

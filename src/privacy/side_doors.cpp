@@ -19,7 +19,7 @@ using Storages = c10::SmallVector<c10::Storage, 4>;
 
 /// None for a layout that hides its memory, such as oneDNN's.
 Storages storages_of(const at::Tensor& tensor) {
-  const at::Tensor& stored = map::storing(tensor);
+  const at::Tensor stored = map::storing(tensor);
   if (const auto* list = dynamic_cast<const at::SparseTensorImpl*>(stored.unsafeGetTensorImpl())) {
     return {list->values().storage(), list->indices().storage()};
   }
@@ -131,15 +131,15 @@ void SideDoors::refuse(const Refusal& refusal) {
 
 void SideDoors::note_new(const c10::Storage& storage, bool has_data) {
   memory_.try_emplace(storage.unsafeGetStorageImpl(),
-                      Memory{storage.getWeakStorageImpl(), has_data});
+                      Memory{storage.getWeakStorageImpl(), memory_.size(), has_data});
 }
 
 // Whether the tensor outlives the call is known only at its end: LibTorch makes some temporaries
 // without an operator.
 void SideDoors::note_write(const map::Call& call, const at::Tensor& tensor, bool has_data) {
   for (const c10::Storage& storage : storages_of(tensor)) {
-    const auto [entry, is_older] =
-        memory_.try_emplace(storage.unsafeGetStorageImpl(), Memory{storage.getWeakStorageImpl()});
+    const auto [entry, is_older] = memory_.try_emplace(
+        storage.unsafeGetStorageImpl(), Memory{storage.getWeakStorageImpl(), memory_.size()});
     Memory& memory = entry->second;
     if (is_older) {
       memory.before = bytes_of(storage).clone();
@@ -155,10 +155,16 @@ void SideDoors::note_write(const map::Call& call, const at::Tensor& tensor, bool
 void SideDoors::close(Writes writes, bool returned) {
   std::optional<Refusal> refusal = std::exchange(refusal_, std::nullopt);
   const bool refuses_all = std::exchange(refuses_all_writes_, false) && returned;
-  auto outliving = std::exchange(memory_, {});
-  std::erase_if(outliving, [](const auto& entry) { return entry.second.storage.expired(); });
+  std::vector<Memory> outliving;
+  std::ranges::for_each(memory_, [&](auto& entry) {
+    if (!entry.second.storage.expired()) {
+      outliving.push_back(std::move(entry.second));
+    }
+  });
+  memory_.clear();
+  std::ranges::sort(outliving, {}, &Memory::order);
   std::erase_if(erased_, [](const auto& entry) { return entry.second.expired(); });
-  for (const auto& [key, memory] : outliving) {
+  for (const Memory& memory : outliving) {
     if (memory.before.defined() && memory.has_data) {
       refusal = write_of_data(memory.writer, memory.written_sizes);
     } else if (memory.before.defined() && refuses_all && !refusal) {
@@ -169,14 +175,14 @@ void SideDoors::close(Writes writes, bool returned) {
                   "could choose what is written. Write it outside the losses");
     }
   }
-  for (const auto& [key, memory] : outliving) {
+  for (const Memory& memory : outliving) {
     const c10::Storage storage(memory.storage.lock());
     if (!storage) {
       continue;
     }
     if (!memory.before.defined() && memory.has_data) {
       bytes_of(storage).fill_(kErased);
-      erased_.emplace(key, memory.storage);
+      erased_.emplace(storage.unsafeGetStorageImpl(), memory.storage);
       has_erased_ = has_erased_ || returned;
     } else if (memory.before.defined() && (refusal || writes != Writes::kKeep)) {
       bytes_of(storage).zero_().slice(0, 0, memory.before.numel()).copy_(memory.before);

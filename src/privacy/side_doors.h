@@ -51,6 +51,7 @@ class SideDoors {
 
   struct Memory {
     WeakStorage storage;
+    std::size_t order = 0;  ///< In which the call first met it.
     bool has_data = false;
     /// Of memory that is older than the call: its bytes before the first write.
     at::Tensor before{};

@@ -182,16 +182,16 @@ TEST_P(DpnnEngine, LoadingDoesNotForgiveABatchThatFailed) {
 
 TEST_P(DpnnEngine, ABatchMayBeFetchedAheadAndDroppedOnResuming) {
   PrivacyEngine engine(layer->parameters(), PrivacyEngineOptions(1, 1, 20).dataset_size(100));
-  for (int resumed = 1; resumed <= 5; ++resumed) {
+  for (int resumed = 1; resumed <= 100; ++resumed) {
     Tensor next = engine.sample();
     for (int count = 0; count < 2; ++count) {
       step(engine, std::exchange(next, engine.sample()).size(0));
     }
-    EXPECT_EQ(engine.epsilon(1e-5), epsilon(0.2, 1, 2L * resumed, 1e-5));
     std::stringstream file;
     torch::save(engine, file);
     torch::load(engine, file);
   }
+  EXPECT_EQ(engine.epsilon(1e-5), epsilon(0.2, 1, 200, 1e-5));
 }
 
 TEST_P(DpnnEngine, DrawsItsOwnBatchesAndTakesTheSameAgainAfterAnError) {

@@ -106,7 +106,7 @@ TEST_P(DpnnMixing, AHeadThatStartsAtZeroIsHarmlessAndThenRefused) {
 
     PrivacyEngine engine = make_engine();
     engine.backward(losses, x);
-    layer->weight.detach().sub_(layer->weight.grad());
+    layer->weight.detach().normal_();  // As an optimizer would move it.
     EXPECT_TRUE(throws([&] { engine.backward(losses, x); }, kMixes));
   }
 }
