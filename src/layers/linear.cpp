@@ -1,4 +1,3 @@
-#include <c10/util/accumulate.h>
 #include <dpnn/linear.h>
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/nn/functional/linear.h>
@@ -13,6 +12,7 @@
 namespace dpnn {
 namespace {
 
+using detail::by_sample;
 using detail::with_dtype_of;
 using detail::WriteMode;
 using torch::autograd::AutogradContext;
@@ -21,16 +21,6 @@ using torch::autograd::variable_list;
 /// From this many positions a sample, summing the per-sample gradients costs less than a second
 /// matrix product: the sum reads each element once, where the product does 2 FLOPs a position.
 constexpr std::int64_t kPositionsToSumRows = 32;
-
-/// [batch, ..., features] as [batch, positions, features]. Sizes are explicit, as they can be 0.
-at::Tensor by_sample(const at::Tensor& tensor) {
-  const auto sizes = tensor.sizes();
-  if (sizes.size() == 1) {
-    return tensor.reshape({1, 1, sizes.back()});
-  }
-  const auto positions = c10::multiply_integers(sizes.slice(1, sizes.size() - 2));
-  return tensor.reshape({sizes.front(), positions, sizes.back()});
-}
 
 /// These are bound by memory, so they are written in one pass. Arguments are by_sample().
 void write_outer_products(at::Tensor& rows, const at::Tensor& grad, const at::Tensor& input) {

@@ -2,6 +2,8 @@
 #include <dpnn/rms_norm.h>
 #include <torch/types.h>
 
+#include "layers/tensors.h"
+
 namespace dpnn {
 
 RMSNormImpl::RMSNormImpl(RMSNormOptions norm_options) : options(std::move(norm_options)) {
@@ -22,11 +24,7 @@ at::Tensor RMSNormImpl::forward(const at::Tensor& input) {
   if (input.dim() == weight.dim()) {
     return normal.mul(per_sample(weight, 1).squeeze(0));
   }
-  at::Tensor scales = per_sample(weight, input.size(0));
-  while (scales.dim() < input.dim()) {
-    scales = scales.unsqueeze(1);
-  }
-  return normal.mul(scales);
+  return normal.mul(detail::with_axes(per_sample(weight, input.size(0)), input.dim()));
 }
 
 }  // namespace dpnn

@@ -3,6 +3,7 @@
 // Conversions that every layer's autograd function needs.
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/accumulate.h>
 
 #include <optional>
 
@@ -25,6 +26,25 @@ inline at::Tensor values_of(const at::Tensor& parameter) {
 /// Under autocast, activations and their gradients are narrower than the parameters.
 inline at::Tensor with_dtype_of(const at::Tensor& parameter, const at::Tensor& tensor) {
   return tensor.dtype() == parameter.dtype() ? tensor : tensor.to(parameter.scalar_type());
+}
+
+/// [batch, ..., features] as [batch, positions, features]. Sizes are explicit, as they can be 0.
+inline at::Tensor by_sample(const at::Tensor& tensor) {
+  const auto sizes = tensor.sizes();
+  if (sizes.size() == 1) {
+    return tensor.reshape({1, 1, sizes.back()});
+  }
+  const auto positions = c10::multiply_integers(sizes.slice(1, sizes.size() - 2));
+  return tensor.reshape({sizes.front(), positions, sizes.back()});
+}
+
+/// `rows` with axes of size 1 after the first, until it has `axes`, so that each sample's row is
+/// broadcast over that sample.
+inline at::Tensor with_axes(at::Tensor rows, std::int64_t axes) {
+  while (rows.dim() < axes) {
+    rows = rows.unsqueeze(1);
+  }
+  return rows;
 }
 
 }  // namespace dpnn::detail

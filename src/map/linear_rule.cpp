@@ -1,7 +1,6 @@
 // Products with a weight. torch::nn::Linear transposes its weight first, and attention slices a
 // stacked one, so the weight is found again from the view's strides.
 
-#include <c10/util/accumulate.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "gradients/factors.h"
@@ -13,6 +12,7 @@
 namespace dpnn::map {
 namespace {
 
+using detail::by_sample;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
@@ -50,16 +50,10 @@ std::optional<Block> block_of(const Tensor& matrix) {
   return std::nullopt;
 }
 
-Tensor by_positions(const Tensor& tensor) {
-  const auto sizes = tensor.sizes();
-  return tensor.reshape(
-      {sizes.front(), c10::multiply_integers(sizes.slice(1, sizes.size() - 2)), sizes.back()});
-}
-
 Tensor multiply(const Tensor& input, const Tensor& matrix, const Tensor& bias) {
   at::DimVector sizes(input.sizes());
   sizes.back() = matrix.size(0);
-  return attention::fast_linear(by_positions(input), matrix, bias, /*time_major=*/false)
+  return attention::fast_linear(by_sample(input), matrix, bias, /*time_major=*/false)
       .reshape(sizes);
 }
 
@@ -83,13 +77,13 @@ struct BlockFunction : torch::autograd::Function<BlockFunction> {
     const auto& block = detail::saved_state<Block>(context);
     const auto saved = context->get_saved_variables();
     const Tensor grad = detail::with_dtype_of(block.weight, grad_outputs[0]).contiguous();
-    const Tensor outputs = by_positions(grad);
+    const Tensor outputs = by_sample(grad);
     variable_list grads(4);
     if (context->needs_input_grad(0)) {
       grads[0] = multiply(grad, block.of(saved[1]).t(), {});
     }
     if (context->needs_input_grad(1)) {
-      const Tensor inputs = by_positions(detail::with_dtype_of(block.weight, saved[0]));
+      const Tensor inputs = by_sample(detail::with_dtype_of(block.weight, saved[0]));
       detail::collector_of(block.weight)
           ->add_cheapest({.left = block.transposed ? inputs : outputs,
                           .right = block.transposed ? outputs : inputs,
@@ -144,16 +138,13 @@ bool linear_rule(const Call& call, const SampleAxis& axis) {
     return false;
   }
   block->transposed = block->transposed == is_linear;
-  Tensor biases = bias.defined() ? axis.reveal(bias) : Tensor();
+  const Tensor biases = bias.defined() ? axis.reveal(bias) : Tensor();
   const bool takes_bias = bias.defined() && biases.stride(0) == 0 &&
                           bias.sizes().equals({matrix.size(is_linear ? 0 : 1)});
   const Tensor output = BlockFunction::apply(
       axis.reveal(input), block->weight, takes_bias ? std::optional(biases) : std::nullopt, *block);
   if (bias.defined() && !takes_bias) {
-    while (biases.dim() < output.dim()) {
-      biases = biases.unsqueeze(1);
-    }
-    output.add_(biases);
+    output.add_(detail::with_axes(biases, output.dim()));
   }
   call.give({axis.hide(output)});
   return true;

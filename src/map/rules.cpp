@@ -165,10 +165,7 @@ bool rms_norm_rule(const Call& call, const SampleAxis& axis) {
   Tensor output =
       at::rms_norm(axis.reveal(call.tensor(0)), sizes, {}, call[3].toOptional<double>());
   if (weight.defined()) {
-    Tensor scales = axis.reveal(weight);
-    while (scales.dim() < output.dim()) {
-      scales = scales.unsqueeze(1);
-    }
+    const Tensor scales = detail::with_axes(axis.reveal(weight), output.dim());
     output = output.mul(scales).to(output.scalar_type());
   }
   call.give({axis.hide(output)});
@@ -210,10 +207,7 @@ bool attention_rule(const Call& call, const SampleAxis& axis) {
     return false;
   }
   if (mask.defined()) {
-    mask = axis.reveal(mask);
-    while (mask.dim() < 5) {
-      mask = mask.unsqueeze(1);
-    }
+    mask = detail::with_axes(axis.reveal(mask), 5);
     mask = mask.expand({-1, query.size(0), -1, -1, -1}).flatten(0, 1);
   }
   const std::array operands{axis.join(query), axis.join(call.tensor(1)), axis.join(call.tensor(2))};
