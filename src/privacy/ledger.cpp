@@ -33,7 +33,7 @@ void Ledger::note_draw(std::int64_t size) { drawn_.push_back({size}); }
 
 void Ledger::note_attempt(std::int64_t size) {
   if (const auto draw = std::ranges::find(drawn_, size, &Draw::size); draw != drawn_.end()) {
-    *draw = {.size = size, .was_attempted = true};
+    draw->was_attempted = true;
   }
 }
 
@@ -41,7 +41,9 @@ void Ledger::note_use(std::int64_t size) {
   if (const auto draw = std::ranges::find(drawn_, size, &Draw::size); draw == drawn_.end()) {
     ++undrawn_steps_;
   } else {
-    passed_over_ += std::ranges::count(drawn_.begin(), draw, false, &Draw::may_be_dropped);
+    passed_over_ += std::ranges::count_if(drawn_.begin(), draw, [](const Draw& skipped) {
+      return skipped.was_attempted || !skipped.may_be_dropped;
+    });
     const bool may_be_another = draw->may_be_dropped;
     drawn_.erase(drawn_.begin(), std::next(draw));
     // The user may have dropped that one, and used a new one of the same size.
