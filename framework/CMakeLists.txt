@@ -91,7 +91,7 @@ perfgate_folder(cli NAME commands BELOW doctor SKIP /main.cpp)
 target_link_libraries(perfgate_commands PUBLIC CLI11::CLI11)
 
 # Nothing in these is timed, and they compile faster this way. CLI11 is slow to optimise.
-foreach(folder IN ITEMS report gate doctor)
+foreach(folder IN ITEMS judge store report gate doctor)
   target_compile_options(perfgate_${folder} PRIVATE -O1)
 endforeach()
 target_compile_options(perfgate_commands PUBLIC -O0)

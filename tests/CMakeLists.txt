@@ -17,17 +17,19 @@ function(perfgate_script_test name script)
   set_tests_properties(${name} PROPERTIES LABELS test SKIP_RETURN_CODE 77)
 endfunction()
 
-add_library(test_support STATIC support/samples.cpp)
-perfgate_project_target(test_support)
-target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC perfgate_gate)
-target_compile_options(test_support PRIVATE -O0)
-target_compile_definitions(test_support PUBLIC
+add_library(test_samples STATIC support/samples.cpp)
+perfgate_project_target(test_samples)
+target_include_directories(test_samples PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_samples PUBLIC perfgate_model)
+target_compile_options(test_samples PRIVATE -O0)
+add_library(test_support INTERFACE)
+target_link_libraries(test_support INTERFACE test_samples perfgate_gate)
+target_compile_definitions(test_support INTERFACE
   FORMAT_V1_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/store/format_v1")
 
 # The folders that need no LibTorch and run no program of this build.
 file(GLOB core_tests CONFIGURE_DEPENDS io/*_test.cpp model/*_test.cpp process/*_test.cpp
-  judge/*_test.cpp store/*_test.cpp measure/*_test.cpp gate/*_test.cpp gate/jobs/*_test.cpp)
+  store/*_test.cpp measure/*_test.cpp gate/*_test.cpp gate/jobs/*_test.cpp)
 perfgate_unit_test(core_test ${core_tests})
 perfgate_unit_test(stacks_test stacks/names_test.cpp stacks/sampler_test.cpp LINK perfgate_stacks GTest::gmock)
 target_compile_options(stacks_test PRIVATE -g1)
@@ -42,6 +44,7 @@ perfgate_script_test(Release.ItsBaselinesResultsAndExampleWorkUnchanged release/
 perfgate_script_test(CiScripts.routes ci/routes.sh)
 perfgate_script_test(CiScripts.steps ci/steps.sh)
 
+add_subdirectory(judge)
 add_subdirectory(dpnn)
 add_subdirectory(e2e)
 add_subdirectory(gpu)

@@ -41,6 +41,7 @@ void add_examples(CLI::App* command, std::initializer_list<const char*> examples
 void add_check_command(CommandLine& line);
 void add_record_command(CommandLine& line);
 void add_compare_command(CommandLine& line);
+void add_judge_command(CommandLine& line);
 void add_bisect_command(CommandLine& line);
 void add_history_command(CommandLine& line);
 void add_calibrate_command(CommandLine& line);

@@ -8,8 +8,8 @@
 #include "gate/git.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "report/results_output.h"
 #include "report/text_report.h"
-#include "store/results_file.h"
 
 namespace perfgate {
 namespace {

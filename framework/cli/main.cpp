@@ -33,9 +33,9 @@ int run(int argc, char** argv) {
   add_examples(&line.app, {"record build/my_perf", "check build/my_perf --json results.json",
                            "report results.json --html report.html", "check --help"});
   for (const auto add :
-       {add_check_command, add_record_command, add_compare_command, add_bisect_command,
-        add_history_command, add_calibrate_command, add_report_command, add_review_command,
-        add_doctor_command, add_job_commands, add_ctest_commands}) {
+       {add_check_command, add_record_command, add_compare_command, add_judge_command,
+        add_bisect_command, add_history_command, add_calibrate_command, add_report_command,
+        add_review_command, add_doctor_command, add_job_commands, add_ctest_commands}) {
     add(line);
   }
   add_companion(line, words, "ops", "Benchmark operators from a JSON config or from the catalogue");

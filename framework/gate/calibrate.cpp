@@ -12,10 +12,10 @@ namespace perfgate {
 namespace {
 
 /// One case under calibration.
-class Trial {
+class Calibrated {
  public:
-  Trial(CaseRunner runner, StoredReference reference, std::vector<BuildSource> sources,
-        const Policy& policy)
+  Calibrated(CaseRunner runner, Baselines reference, std::vector<BuildSource> sources,
+             const Policy& policy)
       : runner_(std::move(runner)),
         reference_(std::move(reference)),
         sources_(std::move(sources)),
@@ -29,21 +29,21 @@ class Trial {
     do {
       builder.add_process();
     } while (!builder.complete());
-    if (builder.evidence().timings().empty()) {
+    if (!builder.is_timed()) {
       throw Error("the step leaks, so it cannot be timed");
     }
     const auto baseline = std::make_shared<StoredBaseline>(StoredBaseline{builder.build(), {}});
-    reference_ = StoredReference(baseline);
+    reference_ = Baselines(baseline);
     sources_ = {
         [](const CaseRunner& own, const StoredBaseline& /*any*/) { return same_build(own); }};
     runner_ = std::move(builder.runner());
   }
 
-  void run(const Settings& settings) {
+  void run() {
     CaseResult unchanged;
     CaseResult slowed;
-    gate_case(runner_, settings, reference_, sources_, policy_, unchanged, 0);
-    gate_case(runner_, settings, reference_, sources_, policy_, slowed, policy_.threshold);
+    gate_case(runner_, reference_, sources_, policy_, unchanged, 0);
+    gate_case(runner_, reference_, sources_, policy_, slowed, policy_.threshold);
     std::vector<Metric> clocks = slowed.metrics;
     std::erase_if(clocks, [](const Metric& one) {
       return one.gating() != Gating::kClock || !one.detectable;
@@ -71,7 +71,7 @@ class Trial {
 
  private:
   CaseRunner runner_;
-  StoredReference reference_;
+  Baselines reference_;
   std::vector<BuildSource> sources_;
   Policy policy_;
   Calibration tally_;
@@ -86,10 +86,10 @@ std::vector<CaseResult> calibrate(Launcher& launcher,
   const Settings& settings = launcher.settings();
   const Suite suite = select_tests(launcher, binaries);
   Stores stores(settings);
-  std::list<Trial> trials;  // One for each result that starts out as a pass.
+  std::list<Calibrated> trials;  // One for each result that starts out as a pass.
   const auto enrol = [&](CaseRunner& runner, CaseResult& result) {
     const Store& store = stores.open(runner.hello());
-    const StoredReference reference = store.find(runner.info().id);
+    const Baselines reference = store.find(runner.info().id);
     const std::int64_t cases = reference.time
                                    ? store.suite_size()
                                    : std::ssize(suite.binaries.at(runner.test().binary).tests);
@@ -102,7 +102,7 @@ std::vector<CaseResult> calibrate(Launcher& launcher,
     TestRunner runner(launcher, test);
     return for_each_case(runner, enrol);
   });
-  std::vector<std::pair<Trial*, CaseResult*>> open;
+  std::vector<std::pair<Calibrated*, CaseResult*>> open;
   auto trial = trials.begin();
   for (CaseResult& result : results) {
     if (result.verdict == Verdict::kPass) {
@@ -117,7 +117,7 @@ std::vector<CaseResult> calibrate(Launcher& launcher,
       CaseResult& result = *entry.second;
       result.calibration.reset();
       guard(result, [&] {
-        entry.first->run(settings);
+        entry.first->run();
         result.calibration = entry.first->tally();
       });
       return result.verdict == Verdict::kError;

@@ -1,34 +1,22 @@
 #pragma once
 
-// Takes one case from its first process to its verdict.
-
-#include <functional>
+// Holds one case against its baselines: by their times, or by pairs with the build behind them.
 
 #include "gate/builds/references.h"
-#include "judge/judge.h"
+#include "gate/measurer.h"
 
 namespace perfgate {
 
-/// Adds the items and bytes a second, by the mean time.
-void add_throughput(const CaseInfo& info, CaseResult& result);
-
-/// Calls `add_process` until the case is settled or its budget is spent, and puts the judgement in
-/// `result`. `add_process` is told whether the case is suspect, and so worth a profile.
-Evidence judge_sequentially(const Settings& settings, const CaseInfo& info,
-                            const Reference& reference, const Policy& policy, CaseResult& result,
-                            const std::function<void(Evidence&, bool suspect)>& add_process);
-
 struct Gated {
-  Evidence evidence;
+  Counts first;                           ///< Of today's first process.
   bool lacked_build = false;              ///< It needed pairs, and had only stored times.
   std::optional<ReferenceBuild> partner;  ///< What it was paired with.
 };
 
-/// Measures one case against its baselines, and where their times cannot decide, against the first
-/// of `sources` that gives a build which runs. A `slowdown` is injected for calibration, which
-/// also pairs a build with itself.
-Gated gate_case(CaseRunner& runner, const Settings& settings, const StoredReference& reference,
-                const std::vector<BuildSource>& sources, const Policy& policy, CaseResult& result,
-                std::optional<double> slowdown = {});
+/// Where stored times cannot decide, the case is paired with the first of `sources` that gives a
+/// build which runs. A `slowdown` is injected for calibration, which also pairs a build with
+/// itself.
+Gated gate_case(CaseRunner& runner, Baselines stored, const std::vector<BuildSource>& sources,
+                const Policy& policy, CaseResult& result, std::optional<double> slowdown = {});
 
 }  // namespace perfgate

@@ -88,24 +88,21 @@ const Hello& CaseRunner::hello() const { return shared_->hello; }
 const Settings& CaseRunner::settings() const { return shared_->launcher->settings(); }
 
 CaseResult CaseRunner::blank_result() const {
-  CaseResult result = shared_->blank_result(case_name(info_.id));
-  result.label = info_.id.label;
-  result.params = info_.id.params;
-  result.advisory = info_.advisory;
+  const CaseResult of_test = shared_->blank_result("");
+  CaseResult result = result_for(info_, of_test.binary, of_test.environment);
+  result.strict = of_test.strict;
+  result.reproduce = of_test.reproduce;
   if (const std::string off = settings().without.names(); !off.empty()) {
-    result.notes.push_back("some meters were left off, by --without " + off);
+    result.notes.push_back({Remark::kMetersOff, {off}});
   }
   return result;
 }
 
-std::string CaseRunner::describe_slow_setup(double process_seconds) const {
+std::optional<Remark> CaseRunner::find_slow_setup(double process_seconds) const {
   if (setup_seconds() < std::max(kSlowSetupSeconds, process_seconds / 2)) {
-    return "";
+    return std::nullopt;
   }
-  return fmt::format(
-      "each fresh process spends {} of its {} in the test's set-up, before it reaches the step. "
-      "Shorten that, or raise Options::budget_seconds to allow more processes",
-      format_time(setup_seconds() * 1e9), format_time(process_seconds * 1e9));
+  return Remark{Remark::kSlowSetup, {}, {setup_seconds() * 1e9, process_seconds * 1e9}};
 }
 
 void CaseRunner::write_trace_once() {

@@ -41,7 +41,7 @@ class CaseRunner {
   /// How long the latest process took to reach the case.
   [[nodiscard]] double setup_seconds() const { return setup_seconds_; }
   /// Empty unless the set-up is most of what the case costs.
-  [[nodiscard]] std::string describe_slow_setup(double process_seconds) const;
+  [[nodiscard]] std::optional<Remark> find_slow_setup(double process_seconds) const;
   /// Runs the rest of the test, and throws an Error if that fails.
   void finish(Worker& worker, bool run_step = false);
   /// Lets the process that found the case run on, without measuring.

@@ -12,7 +12,7 @@ void suggest_record(const Settings& settings, const TestRef& test, CaseResult& r
 
 /// Gates one case under its store's policy, and advises on what to record.
 Gated check_case(CaseRunner& runner, const Settings& settings, Stores& stores,
-                 const StoredReference& reference, CaseResult& result);
+                 const Baselines& reference, CaseResult& result);
 
 /// Gates a test's cases, and accounts for those that are stored but were not measured.
 std::vector<CaseResult> check_test(Launcher& launcher, Stores& stores, const TestRef& test);

@@ -8,81 +8,33 @@
 #include "gate/builds/inputs.h"
 #include "gate/builds/separate.h"
 #include "gate/case_gate.h"
-#include "gate/sampling.h"
 #include "gate/stack_pass.h"
 #include "gate/suite.h"
 #include "io/text.h"
-#include "judge/call_metrics.h"
-#include "judge/count_metrics.h"
 #include "report/review/limits.h"
 
 namespace perfgate {
 namespace {
 
-/// Whether a second of the step leaks too much for it to be timed.
-bool would_fill_memory(const Counts& counts) {
-  constexpr double kMostBytes = 1 << 30;
-  const std::int64_t bytes = counts.memory.leak_bytes + counts.memory.heap_leak_bytes.value_or(0);
-  return !counts.call_times ||
-         static_cast<double>(bytes) * std::max(1e9 / counts.call_times->median_ns, 32.0) >
-             kMostBytes;
-}
-
-/// The candidate is judged against the base as it would be with the accepted changes.
-void compare_case(CaseRunner& base, CaseRunner& candidate, const Settings& settings,
-                  const Policy& policy, const Acceptance& accepted, CaseResult& result) {
-  LiveReference reference;
-  std::vector<Measurement> base_processes;
-  Policy base_policy = policy;
-  base_policy.leak_limit_bytes =
-      std::max(base.info().limits.leak_limit_bytes, policy.leak_limit_bytes);
-  bool base_leaks = false;
-  CallGrowth accepted_calls;
-  const auto add_pair = [&](Evidence& evidence, bool suspect) {
-    const Pair pair = candidate.start_beside(base, evidence.processes.size());
-    const auto add = [&](Worker& worker, std::vector<Measurement>& processes, std::int64_t calls) {
-      processes.push_back(
-          {count_process(worker, candidate.info(), processes, evidence.watch_next, calls), {}});
-      return &processes.back();
-    };
-    Measurement& before = *add(*pair.base, base_processes, 0);
-    Measurement& seen =
-        *add(*pair.candidate, evidence.processes, before.counts.memory.calls.value_or(0));
-    require_separate_libraries(before.counts.code, seen.counts.code);
-    reference.counted = before.counts;
-    reference.counted.memory = accepted.raise(largest_memory(base_processes));
-    base_leaks = base_policy.leaks(before.counts.memory) && would_fill_memory(before.counts);
-    if (!base_leaks && !policy.leaks(seen.counts.memory)) {
-      Side old_side{pair.base.get(), &before.counts};
-      Side new_side{pair.candidate.get(), &seen.counts};
-      time_in_turn(old_side, new_side, reference.timings.size());
-      if (suspect) {
-        reference.profile = pair.base->profile();
-        evidence.profile = pair.candidate->profile();
-      }
-      trace_in_turn(old_side, new_side);
-      before.timings = std::move(old_side.timings);
-      seen.timings = std::move(new_side.timings);
-      accepted.raise(reference.timings.emplace_back(before.timings));
-      reference.calls = summarise_calls(base_processes, policy.threshold);
-      accepted_calls = reference.calls ? accepted.raise(*reference.calls) : CallGrowth{};
-    }
-    base.finish(*pair.base);
-    candidate.finish(*pair.candidate);
-  };
-  const Evidence evidence =
-      judge_sequentially(settings, candidate.info(), reference, policy, result, add_pair);
-  if (const Counts& before = base_processes.front().counts;
-      before.opened && result.verdict == Verdict::kRegressed) {
-    name_changed_files(candidate, list_contents(inputs_of(before)),
-                       evidence.processes.front().counts, result);
+void compare_case(CaseRunner& base, CaseRunner& candidate, const Policy& policy,
+                  const Acceptance& accepted, CaseResult& result) {
+  Evidence evidence = blank_evidence(candidate, policy);
+  evidence.against = Against::kBaseBuild;
+  evidence.accepted = accepted;
+  Measurer measurer(candidate, Baselines());
+  const Measured measured = measurer.run(
+      evidence, &base, [](const Hello& /*hello*/, const Counts& its, const Counts& own) {
+        require_separate_libraries(its.code, own.code);
+      });
+  take_verdict(measured.judgement.result, result);
+  keep_evidence(candidate, measured.evidence, result.verdict);
+  if (measured.other_first.opened && result.verdict == Verdict::kRegressed) {
+    name_changed_files(candidate, list_contents(inputs_of(measured.other_first)), measured.first,
+                       result);
   }
-  accepted.restate(largest_memory(base_processes), result, accepted_calls);
-  if (base_leaks) {
-    result.notes.emplace_back("the base build leaks, so the time was not compared");
-  }
+  std::ranges::move(measurer.notes(), std::back_inserter(result.notes));
   if (const Environment& was = base.hello().environment; was != candidate.hello().environment) {
-    result.notes.push_back("the base build's environment is " + environment_key(was));
+    result.notes.push_back({Remark::kBaseEnvironment, {environment_key(was)}});
   }
 }
 
@@ -176,23 +128,23 @@ class Comparison {
       }
       const auto base = std::ranges::find_if(
           base_cases, [&](const CaseRunner& other) { return other.info().id == runner.info().id; });
-      const Policy policy =
+      Policy policy =
           make_policy(settings, runner.info(), project_, std::ssize(candidate_hello_.tests));
-      const Acceptance accepted(base_baselines_, baselines_, runner.info().id,
-                                candidate_hello_.environment, policy.threshold);
+      const Acceptance accepted = find_accepted(base_baselines_, baselines_, runner.info().id,
+                                                candidate_hello_.environment, policy);
       if (base != base_cases.end()) {
         compared_ = true;
-        compare_case(*base, runner, settings, policy, accepted, result);
+        compare_case(*base, runner, policy, accepted, result);
         if (options_.names_functions) {
           name_functions(runner, [&] { return runner.in_build(base_); }, std::nullopt, result);
         }
         note_loosened(make_policy(settings, base->info(), project_, 1), policy, result);
         return;
       }
-      gate_case(runner, settings, StoredReference(), {}, policy, result);
-      explained_ = explained_ || accepted.has_reason();
+      policy.strict = false;  // There is nothing that it could have been compared with.
+      gate_case(runner, Baselines(), {}, policy, result);
+      explained_ = explained_ || !accepted.reason.empty();
       result.change = Change::kNew;
-      result.strict = false;  // There is nothing that it could have been compared with.
     };
     std::vector<CaseResult> results = visit(candidate_, candidate_hello_, test, compare_or_list);
 

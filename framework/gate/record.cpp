@@ -13,8 +13,10 @@
 #include "gate/stack_pass.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "report/remark_text.h"
 #include "report/review/limits.h"
 #include "store/reasons.h"
+#include "store/upgrade.h"
 
 namespace perfgate {
 namespace {
@@ -26,12 +28,11 @@ constexpr double kRoundSeconds = 10;
 /// Stores a case's new limits or binary beside its old measurements. Measuring again would let a
 /// loosened threshold take in a regression with no reason. False if there is nothing new.
 bool refresh(const Store& store, const StoredBaseline& stored, const CaseRunner& runner,
-             const Counts& now, CaseResult& result) {
-  const std::optional<Baseline> cleaned = without_data(stored, now, result);
+             const Trace& today, CaseResult& result) {
+  const std::optional<Baseline> cleaned =
+      without_data(stored, today, policy_for(stored, store.project()));
   if (cleaned) {
-    result.notes.emplace_back(
-        "the step's data was taken out of its baseline, which keeps its old times, since today's "
-        "were not shown to be no worse. The probes are its control until it is next updated");
+    result.notes.push_back({Remark::kDataRemoved});
   }
   Baseline baseline = cleaned.value_or(stored);
   baseline.limits = runner.info().limits;
@@ -95,20 +96,19 @@ class Recorder {
   }
 
  private:
-  struct Measured {
+  struct Contents {
     std::string build;
     Inputs inputs;
 
-    bool operator==(const Measured&) const = default;
+    bool operator==(const Contents&) const = default;
   };
 
   struct Pending {
     BaselineBuilder builder;
     const Store* store;
-    StoredReference reference;
-    Policy policy;
+    Baselines reference;
     CaseResult result;
-    Measured measured;  ///< As it was at the first process.
+    Contents contents;  ///< As it was at the first process.
     std::int64_t cases_in_test = 0;
   };
 
@@ -121,7 +121,7 @@ class Recorder {
                CaseResult& result) const {
     for (const std::string& change : is_local(store) ? std::vector<std::string>{} : changes) {
       if (options_.reason.empty()) {
-        result.notes.push_back(change + ", which needs a reason before it is merged");
+        result.notes.push_back({Remark::kNeedsReason, {change}});
       } else {
         launcher_->say("Wrote " +
                        write_reason(store.folder(), result.name, change, options_.reason).string());
@@ -134,7 +134,7 @@ class Recorder {
     try {
       keep();
     } catch (const std::exception& error) {
-      result.notes.push_back(fmt::format("no reference build was kept: {}", error.what()));
+      result.notes.push_back({Remark::kNoBuildKept, {error.what()}});
     }
   }
 
@@ -193,7 +193,7 @@ class Recorder {
     const double start = steady_seconds() - result.seconds;
     const Settings& settings = launcher_->settings();
     const Store& store = stores_.open(runner.hello());
-    StoredReference reference = store.find(runner.info().id);
+    Baselines reference = store.find(runner.info().id);
     if (reference.time && options_.missing_only) {
       runner.pass_by();
       result.verdict = Verdict::kSkipped;
@@ -207,24 +207,21 @@ class Recorder {
       const Gated gated = check_case(runner, settings, stores_, reference, result);
       const StoredBaseline& stored = *reference.time;
       if (result.verdict != Verdict::kRegressed || !options_.reason.empty()) {
-        const CaseInfo& info = runner.info();
         explain(store,
-                loosened(policy_of(stored.limits, stored.advisory, store.project()),
-                         policy_of(info.limits, info.advisory, store.project())),
+                loosened(policy_for(stored, store.project()),
+                         policy_for(runner.info(), store.project())),
                 result);
       }
       if (!needs_update(result, stored, gated, runner, !options_.reason.empty())) {
         const bool refused = result.verdict == Verdict::kRegressed;
         const bool writable = !refused && stored.local == is_local(store);
         result.change = refused ? Change::kRefused : Change::kUnchanged;
-        if (writable &&
-            refresh(store, stored, runner, gated.evidence.processes.front().counts, result)) {
+        if (writable && refresh(store, stored, runner, gated.first.trace, result)) {
           result.change = Change::kUpdated;
         }
         if (result.verdict == Verdict::kPass) {
           try_to_keep(result, [&] {
-            stores_.builds().adopt(runner, gated.evidence.processes.front().counts, stored,
-                                   gated.lacked_build);
+            stores_.builds().adopt(runner, gated.first, stored, gated.lacked_build);
           });
         }
         return;
@@ -239,16 +236,16 @@ class Recorder {
         std::cmp_less(reference.calls(), kUsualCalls) ? 0 : reference.calls();
     BaselineBuilder builder(std::move(runner), policy, calls, steady_seconds() - start);
     builder.add_process();
-    if (const std::string slow = builder.describe_slow_setup(); !slow.empty()) {
-      launcher_->say(one_line(result.name) + ": " + slow);
+    if (const std::optional<Remark> slow = builder.find_slow_setup()) {
+      launcher_->say(one_line(result.name) + ": " + describe(*slow));
     }
-    const Measured measured = name_files_of(builder);
-    pending_.push_back({std::move(builder), &store, reference, policy, result, measured});
+    const Contents contents = name_files_of(builder);
+    pending_.push_back({std::move(builder), &store, reference, result, contents});
     open_.push_back(&pending_.back());
   }
 
-  static Measured name_files_of(BaselineBuilder& builder) {
-    const Counts& counts = builder.evidence().processes.front().counts;
+  static Contents name_files_of(BaselineBuilder& builder) {
+    const Counts& counts = builder.first();
     return {name_of(builder.runner(), counts.code),
             describe_inputs(inputs_of(counts), project_of(builder.runner()))};
   }
@@ -272,59 +269,85 @@ class Recorder {
     });
   }
 
+  /// For a case that no check has held against a stored time.
+  void judge_recording(Pending& pending) {
+    const Store& store = *pending.store;
+    CaseRunner& runner = pending.builder.runner();
+    // A local baseline guards one machine from now on, and has no past to answer for.
+    Baselines reference = is_local(store)
+                              ? pending.reference
+                              : with_predecessor(pending.reference, store.environment());
+    reference.allow_replay = false;
+    const Evidence evidence = pending.builder.evidence_against(reference);
+    CaseResult result = runner.blank_result();
+    result.seconds = pending.result.seconds;
+    take_verdict(judge_again(evidence).result, result);
+    keep_evidence(runner, evidence, result.verdict);
+    if (reference.nearest) {
+      result.notes.push_back(
+          {Remark::kComparedWith, {environment_key(reference.nearest->environment)}});
+    }
+    pending.result = result;
+  }
+
+  void refuse(Pending& pending) const {
+    pending.result.change = Change::kRefused;
+    suggest_record(launcher_->settings(), pending.builder.runner().test(), pending.result);
+  }
+
   void conclude(Pending& pending) {
     const Store& store = *pending.store;
     CaseResult& result = pending.result;
-    const bool replaces = pending.reference.time != nullptr;
-    Evidence evidence = pending.builder.evidence();
-    if (!replaces || evidence.timings().empty()) {
-      // A local baseline guards one machine from now on, and has no past to answer for.
-      StoredReference reference = is_local(store)
-                                      ? pending.reference
-                                      : with_predecessor(pending.reference, store.environment());
-      reference.allow_replay = false;
-      evidence.final_test = true;
-      CaseResult names = pending.builder.runner().blank_result();
-      names.seconds = result.seconds;
-      result = judge(evidence, reference, pending.policy, std::move(names)).result;
-      add_throughput(pending.builder.runner().info(), result);
-      if (reference.nearest) {
-        result.notes.push_back("compared with " + environment_key(reference.nearest->environment));
-      }
+    const BaselinePtr& replaced = pending.reference.time;
+    const bool replaces = replaced != nullptr;
+    if (!replaces || !pending.builder.is_timed()) {
+      judge_recording(pending);
     }
     const bool worse = result.verdict == Verdict::kRegressed;
     const bool unproven = !replaces && is_undecided(result);  // Against its predecessor.
     if (over_own_limit(result) || ((worse || unproven) && options_.reason.empty())) {
-      result.change = Change::kRefused;
       result.strict = result.strict || unproven;
-      suggest_record(launcher_->settings(), pending.builder.runner().test(), result);
+      refuse(pending);
       return;
     }
     Baseline baseline = pending.builder.build();
+    baseline.time_growth = grown_time(replaced, result);
+    if (replaces && options_.reason.empty()) {
+      // The check before it met other processes. The review would not let this one through.
+      const Policy policy =
+          make_policy(launcher_->settings(), pending.builder.runner().info(), store.project(), 1);
+      if (const Remarks found = find_worse(*replaced, baseline, policy); !found.empty()) {
+        result.verdict = Verdict::kRegressed;
+        result.decided_by.clear();
+        result.cause = found;
+        refuse(pending);
+        return;
+      }
+    }
     baseline.stacks = sample_for_baseline(pending.builder.runner());
     baseline.cases_in_test = pending.cases_in_test;
     // An improvement may win back only part of what was accepted, so it keeps the reason.
     const bool keeps_reason = replaces && options_.reason.empty();
-    baseline.reason = keeps_reason ? pending.reference.time->reason : options_.reason;
-    baseline.time_growth = grown_time(pending.reference.time, result);
+    baseline.reason = keeps_reason ? replaced->reason : options_.reason;
     try_to_keep(result, [&] {
-      if (name_files_of(pending.builder) != pending.measured) {
+      if (name_files_of(pending.builder) != pending.contents) {
         throw Error("it was rebuilt, or a file that it reads changed, while it was being measured");
       }
-      baseline.build = pending.measured.build;
-      baseline.inputs = pending.measured.inputs;
-      stores_.builds().keep(pending.builder.runner(), evidence.processes.front().counts);
+      baseline.build = pending.contents.build;
+      baseline.inputs = pending.contents.inputs;
+      stores_.builds().keep(pending.builder.runner(), pending.builder.first());
     });
     const auto path = store.save(baseline, is_local(store));
     launcher_->say("Wrote " + path.string());
-    for (const std::string& warning : pending.builder.warnings()) {
-      launcher_->say("Warning: " + result.name + ": " + warning);
-      if (std::ranges::count(result.notes, warning) == 0) {
+    for (const Remark& warning : pending.builder.warnings(baseline)) {
+      launcher_->say("Warning: " + result.name + ": " + describe(warning));
+      if (std::ranges::count(result.notes, warning.kind, &Remark::kind) == 0) {
         result.notes.push_back(warning);
       }
     }
     result.change = replaces ? Change::kUpdated : Change::kAdded;
     result.verdict = result.verdict == Verdict::kImproved ? Verdict::kImproved : Verdict::kPass;
+    result.decided_by.clear();
     result.record.clear();
   }
 

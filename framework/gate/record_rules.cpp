@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "judge/summary.h"
+#include "judge/worse.h"
+#include "store/upgrade.h"
 
 namespace perfgate {
 namespace {
@@ -28,7 +30,7 @@ bool same_hardware(const Environment& one, const Environment& other) {
 
 }  // namespace
 
-StoredReference with_predecessor(StoredReference reference, const Environment& here) {
+Baselines with_predecessor(Baselines reference, const Environment& here) {
   const BaselinePtr& nearest = reference.nearest;
   if (nearest && !reference.work) {
     reference.work = nearest;
@@ -61,18 +63,15 @@ std::map<std::string, double> grown_time(const BaselinePtr& replaced, const Case
 
 bool is_undecided(const CaseResult& result) { return any_metric(result, Verdict::kInconclusive); }
 
-std::optional<Baseline> without_data(Baseline stored, const Counts& now, const CaseResult& result) {
-  const bool does_more = std::ranges::any_of(result.metrics, [](const Metric& metric) {
-    return metric.gating() == Gating::kWork && metric.verdict == Verdict::kRegressed;
-  });
-  if (stored.trace.scrubbed || !now.trace.scrubbed || does_more) {
-    return std::nullopt;
+Remarks find_worse(Baseline stored, const Baseline& fresh, const Policy& policy) {
+  stored.memory = memory_in_terms_of(fresh, stored.memory);
+  Remarks notes;
+  for (const Metric& metric : compare_baselines(stored, fresh, policy)) {
+    if (metric.fails()) {
+      notes.push_back({Remark::kWorseRecording, {metric.name}, {*metric.baseline, metric.current}});
+    }
   }
-  stored.trace = now.trace;
-  stored.trace_hash = hash_trace(now.trace);
-  stored.work = count_work(now.trace);
-  stored.drop_replay();
-  return stored;
+  return notes;
 }
 
 bool needs_update(const CaseResult& result, const Baseline& stored, const Gated& gated,
@@ -86,17 +85,14 @@ bool needs_update(const CaseResult& result, const Baseline& stored, const Gated&
                   stored.advisory != runner.info().advisory || upgraded)) {
     return true;
   }
-  const Counts& now = gated.evidence.processes.front().counts;
-  if (now.trace.scrubbed && !stored.trace.scrubbed &&
-      overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
-    return true;  // It may hold the step's data, and its times are of a replay with that data.
-  }
+  const Counts& now = gated.first;
   const bool outdated = std::ranges::any_of(result.metrics, [](const Metric& metric) {
     const MetricKind& kind = kind_of(metric.name);  // Some are only ever of today.
     return !metric.baseline && kind.gating != Gating::kOverhead &&
            (kind.gating != Gating::kNever || kind.memory_key != nullptr);
   });
-  if (outdated && overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
+  if ((outdated || may_hold_data(stored)) &&
+      overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
     return true;
   }
   // Small changes are left in place without a reason, so that they add up against the baseline.

@@ -1,15 +1,16 @@
 #include "gate/sampling.h"
 
 #include "io/system.h"
+#include "judge/summary.h"
 
 namespace perfgate {
 namespace {
 
+/// About as long as a process takes to start, so that neither cost dwarfs the other.
 constexpr double kSampleSeconds = 0.3;
 /// Two processes differ by more than their rounds do, so time is better spent on another pair.
 constexpr double kPairSeconds = 0.2;
-/// Kernels' durations scatter little, and each one traced costs time afterwards.
-constexpr double kKernelSampleSeconds = 0.08;
+/// The middle half of these is still four.
 constexpr std::int64_t kMinRounds = 8;
 /// The part of its budget that a slow step's first pass may take.
 constexpr double kWatchShare = 0.1;
@@ -21,28 +22,60 @@ bool take_turn(Side& side, const Iterations& prepared, const Slowdown& slowdown)
     turn.series.emplace_back(series::kTwin);
   }
   const Timings taken = side.worker->sample(turn);
-  side.timings.append(taken);
+  side.process.paired.append(taken);
   return taken.launch_bound;
+}
+
+void round_each(std::vector<double>& values) {
+  for (double& value : values) {
+    value = round_to_digits(value);
+  }
+}
+
+void round_each(Profile& shares) {
+  for (auto& [name, share] : shares) {
+    share = round_to_digits(share);
+  }
 }
 
 }  // namespace
 
-Counts count_process(Worker& worker, const CaseInfo& info, const std::vector<Measurement>& earlier,
-                     bool watch, std::int64_t calls) {
-  const double seconds = kWatchShare * budget_seconds({}, info);
-  if (earlier.empty()) {
-    return worker.count({.calls = calls, .seconds = seconds});
+void count_process(Side& side, const CaseInfo& info, Processes earlier, bool watch,
+                   std::int64_t calls) {
+  const auto last = std::find_if(earlier.rbegin(), earlier.rend(),
+                                 [](const Process& one) { return one.memory.has_value(); });
+  if (last != earlier.rend()) {
+    calls = last->memory->calls.value_or(0);
+    // A step that keeps memory is timed after as many calls in every process.
+    watch = watch || last->memory->leak_bytes > 0 || last->memory->heap_leak_bytes > 0;
   }
-  const Counts& last = earlier.back().counts;
-  // A step that keeps memory is timed after as many calls in every process.
-  watch = watch || last.memory.leak_bytes > 0 || last.memory.heap_leak_bytes > 0;
-  Counts counts = worker.count({!watch, last.memory.calls.value_or(0), seconds});
-  if (!watch) {
-    counts.memory = last.memory;
-    counts.early_memory = last.early_memory;
-    counts.twin_peak_bytes = last.twin_peak_bytes;
+  side.counts = side.worker->count({!watch, calls, kWatchShare * budget_seconds({}, info)});
+  side.process.memory = watch ? std::optional(side.counts.memory) : std::nullopt;
+  side.process.calls = side.counts.call_times;
+  side.process.work = count_work(side.counts.trace);
+}
+
+Process rounded(Process process) {
+  for (Timings* const timings : {&process.controlled, &process.paired}) {
+    for (const MetricKind& clock : clocks()) {
+      for (auto& [name, times] : timings->*clock.rounds) {
+        round_each(times);
+      }
+    }
+    if (std::vector<double>& shares = timings->own_wait_shares; !shares.empty()) {
+      shares = {round_to_digits(central_mean(shares))};
+    }
+    round_each(timings->clocks_mhz);
   }
-  return counts;
+  if (process.calls) {
+    for (std::vector<Stall>* const stalls : {&process.calls->startup, &process.calls->stalls}) {
+      for (Stall& stall : *stalls) {
+        stall.excess = round_to_digits(stall.excess);
+      }
+    }
+  }
+  round_each(process.profile);
+  return process;
 }
 
 Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown& slowdown,
@@ -55,7 +88,9 @@ Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown
 }
 
 void trace_timed(Worker& worker, Timings& timings, const Slowdown& slowdown, double share) {
-  SamplePlan plan{{}, share * kKernelSampleSeconds, kMinRounds, slowdown, /*kernels=*/true};
+  // Kernels' durations scatter little, and each one traced costs time afterwards.
+  SamplePlan plan{
+      {}, share * kLeastSampleShare * kSampleSeconds, kMinRounds, slowdown, /*kernels=*/true};
   for (const auto& [name, rounds] : timings.host_rounds) {
     plan.series.push_back(name);
   }
@@ -66,12 +101,12 @@ void trace_timed(Worker& worker, Timings& timings, const Slowdown& slowdown, dou
 
 void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdown& slowdown) {
   // Cores differ in speed from moment to moment. But one core would hide what threads gain.
-  const bool one_core = !base.counts->uses_threads && !candidate.counts->uses_threads;
+  const bool one_core = !base.counts.uses_threads && !candidate.counts.uses_threads;
   if (one_core) {
     base.worker->process().pin_to_core(number);
     candidate.worker->process().pin_to_core(number);
   }
-  if (base.counts->can_move_pages && candidate.counts->can_move_pages) {
+  if (base.counts.can_move_pages && candidate.counts.can_move_pages) {
     for (bool more_old = true, more_new = true; more_old || more_new;) {
       more_old = more_old && base.worker->move_pages();
       more_new = more_new && candidate.worker->move_pages();
@@ -86,23 +121,23 @@ void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdow
     take_turn(base, first, {});
     launch_bound_lead += take_turn(candidate, second, slowdown) ? 1 : -1;
   }
-  candidate.timings.launch_bound = launch_bound_lead > 0;
+  candidate.process.paired.launch_bound = launch_bound_lead > 0;
   if (one_core) {
     candidate.worker->process().pin_to_core(std::nullopt);
   }
 }
 
 void trace_in_turn(Side& base, Side& candidate, const Slowdown& slowdown) {
-  // A trace is slow to start, so each has several rounds.
+  // A trace is slow to start, so each has several rounds. Two turns still let the sides alternate.
   constexpr int kTurns = 2;
-  for (int turn = 0; turn < kTurns && !candidate.timings.host_rounds.empty(); ++turn) {
+  for (int turn = 0; turn < kTurns && !candidate.process.paired.host_rounds.empty(); ++turn) {
     SamplePlan plan{.series = {series::kCase}, .min_rounds = kMinRounds / kTurns, .kernels = true};
     const Timings before = base.worker->sample(plan);
     plan.slowdown = slowdown;
     const Timings now = candidate.worker->sample(plan);
     if (before.kernels && now.kernels) {  // One whose trace was lost must not spoil the other turn.
-      base.timings.append(before);
-      candidate.timings.append(now);
+      base.process.paired.append(before);
+      candidate.process.paired.append(now);
     }
   }
 }

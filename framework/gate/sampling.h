@@ -5,13 +5,27 @@
 #include <vector>
 
 #include "gate/worker.h"
+#include "model/evidence.h"
 
 namespace perfgate {
 
-/// Has a new process watch `calls` calls, or as many as the last of the `earlier` did. Unless
-/// `watch`, it takes only its trace, and the rest is that one's.
-Counts count_process(Worker& worker, const CaseInfo& info, const std::vector<Measurement>& earlier,
-                     bool watch, std::int64_t calls);
+/// Of a process's usual time beside its controls. It is enough to show a gross change.
+inline constexpr double kLeastSampleShare = 0.2;
+
+/// A process that stands at a case, and what it has measured so far.
+struct Side {
+  Worker* worker = nullptr;
+  Counts counts{};
+  Process process{};
+};
+
+/// Has a new process watch as many calls as the `earlier` did, or else `calls`. Unless `watch`, it
+/// takes only its trace.
+void count_process(Side& side, const CaseInfo& info, Processes earlier, bool watch,
+                   std::int64_t calls);
+
+/// As it is judged and stored, so that its file gives the very same verdict.
+Process rounded(Process process);
 
 /// Times every prepared series for this `share` of one process's time.
 Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown& slowdown,
@@ -20,13 +34,6 @@ Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown
 /// Adds the kernels of a GPU's `timings`, and leaves a CPU's alone. Launches stay slower once they
 /// have been traced, so a worker measures nothing after this but further traces.
 void trace_timed(Worker& worker, Timings& timings, const Slowdown& slowdown, double share);
-
-/// One of two processes at the same case, which has been counted.
-struct Side {
-  Worker* worker = nullptr;
-  const Counts* counts = nullptr;
-  Timings timings{};
-};
 
 /// Times the steps of the two in turn, so that only one runs at any moment. `number` counts the
 /// case's pairs, and `slowdown` is the candidate's.

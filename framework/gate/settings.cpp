@@ -11,6 +11,7 @@
 #include "io/error.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "model/evidence.h"
 #include "process/janitor.h"
 
 namespace perfgate {
@@ -77,6 +78,14 @@ void set_cache_size(Settings& settings, const std::string& text) {
       *number == 0 ? 0 : std::llround(std::min(*number * units.at(name), kMostBytes));
 }
 
+void set_least_processes(Settings& settings, const std::string& text) {
+  settings.least_processes = parse_number<std::int64_t>(text).value_or(0);
+  if (settings.least_processes < 1 || settings.least_processes > Evidence::kMostProcesses) {
+    throw Error(fmt::format("\"{}\" is not a whole number from 1 to {}", one_line(text),
+                            Evidence::kMostProcesses));
+  }
+}
+
 std::filesystem::path default_cache_folder() {
   const std::filesystem::path caches = environment_variable("XDG_CACHE_HOME");
   const std::filesystem::path home = environment_variable("HOME");
@@ -133,6 +142,10 @@ const std::vector<Flag>& shared_flags() {
        set_strict},
       {"--json", "FILE", "Write the results there",
        [](Settings& settings, Text text) { settings.json = text; }},
+      {"--evidence-dir", "DIR", "Save all that each verdict rests on there, for `perfgate judge`",
+       [](Settings& settings, Text text) { settings.evidence_folder = text; }},
+      {"--min-processes", "N", "Reach no verdict on fewer, unless the budget runs out",
+       set_least_processes},
       {"--trace-dir", "DIR", "Write an execution trace of each case there, for `perfgate replay`",
        [](Settings& settings, Text text) { settings.trace_folder = text; }},
       {"--lock-dir", "DIR", "Where jobs on this host lock their devices (default /tmp)",
@@ -210,6 +223,8 @@ Policy make_policy(const Settings& settings, const CaseInfo& info, const Project
   policy.memory_threshold =
       settings.memory_threshold.value_or(Percent{policy.memory_threshold}).fraction;
   policy.suite_size = suite_size;
+  policy.strict = settings.strict;
+  policy.least_processes = settings.least_processes;
   return policy;
 }
 

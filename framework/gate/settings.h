@@ -35,7 +35,9 @@ struct Settings {
   MetersOff without;
   bool strict = false;
   std::filesystem::path json;
-  std::filesystem::path trace_folder;  ///< Empty for no execution traces.
+  std::filesystem::path trace_folder;     ///< Empty for no execution traces.
+  std::filesystem::path evidence_folder;  ///< Empty to keep none.
+  std::int64_t least_processes = 0;
   std::filesystem::path lock_folder = "/tmp";
   std::filesystem::path cache_folder;  ///< For reference builds. Empty if there is none.
   std::int64_t cache_bytes = std::int64_t{5} << 30;
@@ -43,6 +45,7 @@ struct Settings {
   /// How to spell the perfgate program in the commands that a failure suggests.
   std::string program = "perfgate";
   /// Set by a pipeline's job, whose `baselines` may be a copy: the folder for those commands.
+  /// A job keeps no evidence of a case that passes.
   std::optional<std::filesystem::path> for_job;
   /// For a binary that is run directly: its own arguments, which its workers need too.
   std::vector<std::string> worker_arguments;

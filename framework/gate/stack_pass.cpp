@@ -65,9 +65,7 @@ void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other
       if (stored) {
         add_function_causes(*stored, sample_alone(runner, kStackTurns * kStackTurnSeconds), result);
       } else {
-        result.notes.push_back(
-            fmt::format("no function is named, since the other side's stacks could not be had: {}",
-                        error.what()));
+        result.notes.push_back({Remark::kNoOtherStacks, {error.what()}});
       }
     }
   });

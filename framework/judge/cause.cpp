@@ -2,112 +2,117 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
-#include "io/text.h"
-#include "judge/count_metrics.h"
+#include "judge/processes.h"
 #include "judge/summary.h"
-#include "model/work.h"
+#include "judge/watched_calls.h"
 
 namespace perfgate {
 namespace {
 
 constexpr std::size_t kMaxListed = 5;
-constexpr double kLeastShare = 0.001;
 
-/// Texts, each with a weight.
-using Ranked = std::vector<std::pair<double, std::string>>;
+void append(Remarks& remarks, const Remarks& more) {
+  remarks.insert(remarks.end(), more.begin(), more.end());
+}
 
-std::vector<std::string> first_few(std::vector<std::string> texts, const char* noun) {
-  if (texts.size() > kMaxListed) {
-    texts[kMaxListed] = fmt::format("and {} smaller {}", texts.size() - kMaxListed, noun);
-    texts.resize(kMaxListed + 1);
+Remarks first_few(Remarks remarks) {
+  if (remarks.size() > kMaxListed) {
+    remarks[kMaxListed] = {
+        Remark::kSmallerChanges, {}, {static_cast<double>(remarks.size() - kMaxListed)}};
+    remarks.resize(kMaxListed + 1);
   }
-  return texts;
+  return remarks;
 }
 
-std::vector<std::string> heaviest(Ranked items, const char* noun) {
-  std::ranges::stable_sort(items, std::greater{}, &Ranked::value_type::first);
-  std::vector<std::string> texts(items.size());
-  std::ranges::transform(items, texts.begin(), &Ranked::value_type::second);
-  return first_few(texts, noun);
+std::vector<double> both(std::int64_t before, std::int64_t now) {
+  return {static_cast<double>(before), static_cast<double>(now)};
 }
 
-std::vector<std::string> operator_changes(const Trace& before, const Trace& now) {
-  std::vector<std::string> texts;
+Remarks explain_work(const Outline& before, const Outline& now) {
+  Remarks remarks;
   for (const OperatorChange& change : diff_operators(before, now)) {
-    texts.push_back(fmt::format("{:+} {}", change.current - change.baseline, change.name));
+    remarks.push_back(
+        {Remark::kOperatorCount, {change.name}, both(change.baseline, change.current)});
   }
-  return first_few(texts, "changes");
+  if (!remarks.empty()) {
+    return first_few(remarks);
+  }
+  // An operator's description leaves out its other arguments, and its results.
+  for (const MetricKind& kind : kMetrics) {
+    if (kind.work != nullptr && before.work.*kind.work != now.work.*kind.work) {
+      remarks.push_back({Remark::kOtherArguments,
+                         {kind.name},
+                         both(before.work.*kind.work, now.work.*kind.work)});
+    }
+  }
+  if (!remarks.empty()) {
+    return remarks;
+  }
+  if (before.own_operators != now.own_operators) {
+    return {{Remark::kOtherThreads, {}, both(before.own_operators, now.own_operators)}};
+  }
+  return {{Remark::kSameWork, {}, {static_cast<double>(now.steps - before.steps)}}};
 }
 
-/// For traces whose operators have the same descriptions, which leave out arguments and results.
-std::string unlisted_change(const Trace& before, const Trace& now) {
-  const Work was = count_work(before);
-  const Work is = count_work(now);
-  if (was != is) {
-    const auto count = [](std::int64_t value) { return format_count(static_cast<double>(value)); };
-    const auto bytes = [](std::int64_t value) { return format_bytes(static_cast<double>(value)); };
-    return fmt::format(
-        "the same operators have other arguments: FLOPs went from {} to {}, and bytes moved from "
-        "{} to {}",
-        count(was.flops), count(is.flops), bytes(was.bytes), bytes(is.bytes));
-  }
-  if (const Work own = count_own_work(now); own != count_own_work(before)) {
-    return fmt::format("the same operators run on other threads: the step's own had {}, and has {}",
-                       count_own_work(before).operators, own.operators);
-  }
-  const std::int64_t views = std::ssize(now.steps) - std::ssize(before.steps);
-  return views == 0 ? fmt::format("{}: no operator, shape or stride has changed", kSameWork)
-                    : fmt::format("{}, apart from the number of views: {:+}", kSameWork, views);
-}
-
-/// Has `describe(name, was, is)` word each part that took up much of a slowdown of `ratio`. Both
+/// Has `describe(name, was, is)` name each part that took up much of a slowdown of `ratio`. Both
 /// sizes are in units of the baseline's whole, so that the machine's speed drops out.
-std::vector<std::string> largest_growth(const Profile& before, const Profile& now, double ratio,
-                                        const char* parts, const auto& describe) {
-  Ranked ranked;
+Remarks largest_growth(const Profile& before, const Profile& now, double ratio,
+                       Remark::Kind if_none, const auto& describe) {
+  std::multimap<double, Remark, std::greater<>> ranked;
   for (const auto& [name, share] : now) {
     const auto stored = before.find(name);
     const double was = stored == before.end() ? 0 : stored->second;
     if (const double is = share * ratio; is - was > 0.15 * (ratio - 1)) {
-      ranked.emplace_back(is - was, describe(name, was, is));
+      ranked.emplace(is - was, describe(name, was, is));
     }
   }
-  return ranked.empty() ? std::vector{fmt::format("time grew a little in many {}", parts)}
-                        : heaviest(ranked, "increases");
+  Remarks remarks;
+  std::ranges::copy(std::views::values(ranked), std::back_inserter(remarks));
+  return remarks.empty() ? Remarks{{if_none}} : first_few(remarks);
 }
 
-std::string signed_bytes(std::int64_t bytes) {
-  return (bytes > 0 ? "+" : "") + format_bytes(static_cast<double>(bytes));
+Remark explain_stalls(const Trial& trial) {
+  const Watched process = calmest(watched_in(trial.evidence.processes));
+  const CallTimes& times = *process.times;
+  std::vector<Stall> longest = times.stalls;
+  const double worst = std::ranges::max(longest, {}, &Stall::excess).excess;
+  std::erase_if(longest, [&](const Stall& stall) { return stall.excess < worst / 3; });
+  std::vector<double> gaps{static_cast<double>(times.steady_calls)};
+  std::vector<double> excesses{longest.front().excess};
+  for (std::size_t index = 1; index < longest.size(); ++index) {
+    gaps.push_back(static_cast<double>(longest[index].call - longest[index - 1].call));
+    excesses.push_back(longest[index].excess);
+  }
+  return {Remark::kStalls,
+          {},
+          {quantile(gaps, 0.5), quantile(excesses, 0.5) * times.median_ns,
+           static_cast<double>(longest.front().call), trial.reference.calls->sure_share,
+           process.stall_share}};
+}
+
+/// The first that has failed, of those that gate in one of these ways. Null if none has.
+const Metric* first_failure(const CaseResult& result, std::initializer_list<Gating> ways) {
+  const auto found = std::ranges::find_if(result.metrics, [&](const Metric& metric) {
+    return metric.fails() && std::ranges::count(ways, metric.gating()) > 0;
+  });
+  return found == result.metrics.end() ? nullptr : &*found;
 }
 
 }  // namespace
 
-Profile average(const std::vector<Profile>& profiles) {
-  Profile shares;
-  for (const Profile& profile : profiles) {
-    for (const auto& [name, share] : profile) {
-      shares[name] += share / static_cast<double>(profiles.size());
-    }
-  }
-  std::erase_if(shares, [](const auto& entry) { return entry.second < kLeastShare; });
-  for (auto& [name, share] : shares) {
-    share = round_to_digits(share, 3);
-  }
-  return shares;
-}
-
-std::vector<OperatorChange> diff_operators(const Trace& before, const Trace& now) {
+std::vector<OperatorChange> diff_operators(const Outline& before, const Outline& now) {
   std::map<std::string, std::pair<Tally, Tally>> tallies;
-  for (const auto& [name, tally] : tally_operators(before)) {
+  for (const auto& [name, tally] : before.operators) {
     tallies[name].first = tally;
   }
-  for (const auto& [name, tally] : tally_operators(now)) {
+  for (const auto& [name, tally] : now.operators) {
     tallies[name].second = tally;
   }
   std::multimap<double, OperatorChange, std::greater<>> ranked;
-  for (const auto& [name, both] : tallies) {
-    const auto& [was, is] = both;
+  for (const auto& [name, sides] : tallies) {
+    const auto& [was, is] = sides;
     if (was.count != is.count) {
       const double cost = was.count > 0 ? was.cost_each : is.cost_each;
       ranked.emplace(std::abs(static_cast<double>(is.count - was.count)) * cost,
@@ -115,103 +120,96 @@ std::vector<OperatorChange> diff_operators(const Trace& before, const Trace& now
     }
   }
   std::vector<OperatorChange> changes;
-  changes.reserve(ranked.size());
-  for (const auto& [weight, change] : ranked) {
-    changes.push_back(change);
-  }
+  std::ranges::copy(std::views::values(ranked), std::back_inserter(changes));
   return changes;
 }
 
-std::vector<std::string> explain_counts(const Counts& before, const Counts& now,
-                                        bool memory_applies) {
-  const Memory memory = counted_as(before.memory, now);
-  std::vector<std::string> lines = operator_changes(before.trace, now.trace);
-  if (lines.empty()) {
-    lines.push_back(unlisted_change(before.trace, now.trace));
-  }
+Remarks explain_counts(const Outline& before, const Outline& now, bool memory_applies) {
+  Remarks remarks = explain_work(before, now);
+  const auto add = [&](Remark::Kind kind, std::int64_t bytes, double slack = 0) {
+    if (static_cast<double>(std::abs(bytes)) > slack) {
+      remarks.push_back({kind, {}, {static_cast<double>(bytes)}});
+    }
+  };
+  const Memory& was = before.memory;
+  const Memory& is = now.memory;
   // On other hardware, kernels take other amounts of scratch.
   const auto comparable = memory_applies ? &Memory::peak_bytes : &Memory::output_peak_bytes;
-  const std::int64_t peak = memory.*comparable - before.memory.*comparable;
-  if (peak != 0) {
-    lines.push_back(signed_bytes(peak) + " at peak");
+  const std::int64_t peak = is.*comparable - was.*comparable;
+  add(Remark::kPeakGrew, peak);
+  if (memory_applies && is.leak_bytes <= was.leak_bytes) {
+    add(Remark::kHeldGrew, is.total_bytes - was.total_bytes - peak);
   }
-  const std::int64_t held = memory.total_bytes - before.memory.total_bytes - peak;
-  if (held != 0 && memory_applies && memory.leak_bytes <= before.memory.leak_bytes) {
-    lines.push_back(signed_bytes(held) + " held between steps");
+  if (memory_applies && is.heap_peak_bytes && was.heap_peak_bytes) {
+    add(Remark::kHeapGrew, *is.heap_peak_bytes - *was.heap_peak_bytes,
+        kind_of(metric::kHeapMemory).slack);
   }
-  if (memory_applies && memory.heap_peak_bytes && before.memory.heap_peak_bytes) {
-    const std::int64_t heap = *memory.heap_peak_bytes - *before.memory.heap_peak_bytes;
-    if (static_cast<double>(std::abs(heap)) > kind_of(metric::kHeapMemory).slack) {
-      lines.push_back(signed_bytes(heap) + " of heap at peak");
-    }
-  }
-  std::ranges::move(explain_settings(before.settings, now.settings), std::back_inserter(lines));
-  return lines;
+  append(remarks, explain_settings(before.settings, now.settings));
+  return remarks;
 }
 
-std::string explain_leak(const Metric& leak, const std::string& site) {
-  return fmt::format("{}{} is left alive by every step{}{}",
-                     signed_bytes(std::llround(leak.current)),
-                     kind_of(leak.name).memory == nullptr ? " of heap" : "",
-                     site.empty() ? "" : ", allocated by ", site);
-}
-
-std::vector<std::string> explain_settings(const GlobalSettings& before, const GlobalSettings& now) {
-  std::vector<std::string> lines;
+Remarks explain_settings(const GlobalSettings& before, const GlobalSettings& now) {
+  Remarks remarks;
   for (const auto& [name, value] : now) {
     const auto stored = before.find(name);
     if (stored != before.end() && stored->second != value) {
-      lines.push_back(
-          fmt::format("the setting {} has changed from {} to {}", name, stored->second, value));
+      remarks.push_back({Remark::kSetting, {name, stored->second, value}});
     }
   }
-  return lines;
+  return remarks;
 }
 
-std::vector<std::string> explain_time(const Profile& before, const Profile& now, double ratio) {
-  const auto describe = [](const std::string& name, double was, double is) {
-    const std::string where = name == kOutsideOperators
-                                  ? "outside operators (plain C++, autograd or waiting)"
-                                  : "in " + name;
-    return fmt::format("time grew {}, by {}% of the stored step", where,
-                       format_fixed((is - was) * 100, 0));
-  };
-  return largest_growth(before, now, ratio, "operators", describe);
-}
-
-double own_wait_share(const std::vector<Timings>& processes) {
-  std::vector<double> shares;
-  for (const Timings& process : processes) {
-    std::ranges::copy(process.own_wait_shares, std::back_inserter(shares));
+Remarks find_causes(const Trial& trial, const CaseResult& result) {
+  const Reference& before = trial.reference;
+  const Outline& now = trial.evidence.outline;
+  Remarks causes;
+  if (first_failure(result, {Gating::kMean}) != nullptr) {
+    causes.push_back(explain_stalls(trial));
   }
-  return shares.empty() ? 0 : std::round(central_mean(shares) * 100) / 100;
-}
-
-std::vector<std::string> explain_crowding(double before, double now, double ratio) {
-  if ((now - before) * ratio <= (ratio - 1) / 2) {
-    return {};
+  if (const Metric* const startup = first_failure(result, {Gating::kStartup})) {
+    causes.push_back({Remark::kStartup, {}, {*startup->baseline, startup->current}});
   }
-  return {fmt::format("{} for {}% of its time, and did for {}%", kCrowded,
-                      format_fixed(now * 100, 0), format_fixed(before * 100, 0))};
-}
-
-std::vector<std::string> explain_kernels(const Profile& before, const Profile& now,
-                                         const Metric& kernel_time) {
-  const auto describe = [&](const std::string& name, double was, double is) {
-    return fmt::format("kernel {}: {} -> {}", name,
-                       was > 0 ? format_time(was * *kernel_time.baseline) : "none",
-                       format_time(is * *kernel_time.baseline));
-  };
-  return largest_growth(before, now, *kernel_time.ratio, "kernels", describe);
-}
-
-std::string explain_overhead(const Metric& overhead, const Metric& time) {
-  const double own = *time.ratio;
-  const double twin = own * *overhead.baseline / overhead.current;
-  const bool twin_moved = std::abs(std::log(twin)) > std::abs(std::log(own));
-  return fmt::format("{} moved most: this case's time changed by {}, and its twin's by {}",
-                     twin_moved ? "the twin" : "this case", format_change(own),
-                     format_change(twin));
+  // The first is of tensors, whose bookkeeping would explain one of the heap too.
+  if (const Metric* const leak = first_failure(result, {Gating::kLeak})) {
+    causes.push_back({Remark::kLeak, {leak->name, now.leak_site}, {leak->current}});
+  }
+  const Metric* const slower = first_failure(result, {Gating::kClock, Gating::kBackstop});
+  const double ratio = slower != nullptr ? *slower->ratio : 1;
+  if (const double waits = own_wait_share(trial.timings);
+      slower != nullptr && (waits - before.own_wait_share) * ratio > (ratio - 1) / 2) {
+    causes.push_back({Remark::kCrowded, {}, {before.own_wait_share, waits}});
+  }
+  const Metric* const kernels = result.find(metric::kKernelTime);
+  if (kernels != nullptr && kernels->fails()) {
+    const auto describe = [&](const std::string& name, double was, double is) {
+      return Remark{
+          Remark::kKernelGrew, {name}, {was * *kernels->baseline, is * *kernels->baseline}};
+    };
+    append(causes,
+           largest_growth(before.kernels, average_kernels(trial.timings).value_or(Profile{}),
+                          *kernels->ratio, Remark::kKernelsGrew, describe));
+  }
+  if (const auto& did = before.timed_outline && (slower != nullptr || !before.outline)
+                            ? before.timed_outline
+                            : before.outline) {
+    append(causes, explain_counts(*did, now, before.counts.contains(metric::kPeakMemory)));
+  }
+  if (slower != nullptr && slower->gating() == Gating::kBackstop) {
+    causes.push_back({trial.evidence.against == Against::kStoredTimes ? Remark::kReplaySlowed
+                                                                      : Remark::kBothBuildsSlowed});
+  }
+  // The profile is of the host's time, in which a kernel that hides behind launches has no part.
+  if (const Profile profile = average_profile(trial.evidence.processes);
+      slower != nullptr && slower != kernels && !profile.empty()) {
+    const auto describe = [](const std::string& name, double was, double is) {
+      return Remark{Remark::kOperatorGrew, {name}, {is - was}};
+    };
+    append(causes,
+           largest_growth(before.profile, profile, ratio, Remark::kOperatorsGrew, describe));
+  }
+  std::ranges::stable_partition(causes,
+                                [](const Remark& one) { return one.kind != Remark::kSameWork; });
+  return causes;
 }
 
 }  // namespace perfgate

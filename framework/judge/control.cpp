@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/text.h"
 #include "judge/summary.h"
 
 namespace perfgate {
 namespace {
 
-/// The backstop allows that a case may depend on memory by this much more than was fitted.
-constexpr double kBackstopMemoryShare = 0.3;
+/// Beside a neighbour that takes the cache, a step may depend on memory by this much more than its
+/// quiet recording showed.
+constexpr double kHiddenMemoryShare = 0.3;
 
 }  // namespace
 
 std::vector<double> predict(const Rounds& rounds, const TimeBaseline& time, const Shares& shares) {
   std::vector<double> predicted(rounds.at(series::kCase).size());
   for (const auto& [name, share] : shares) {
-    const bool fixed = name == kFixedShare;
+    const bool fixed = name == series::kFixed;
     const double weight = time.step_ns() * share / (fixed ? 1 : time.series_ns.at(name));
     for (std::size_t round = 0; round < predicted.size(); ++round) {
       predicted[round] += weight * (fixed ? 1 : rounds.at(name)[round]);
@@ -37,20 +37,22 @@ Reading read_against(const Rounds& rounds, const TimeBaseline& time, const Contr
   reading.log_ratio -= control.slope * control_change;
   reading.drifts.push_back(control.slope_error.value_or(kUnknownSlope) * control_change);
   for (const auto& [name, error] : control.share_errors) {
-    const double change =
-        name == kFixedShare ? 0 : std::log(central_mean(rounds.at(name)) / time.series_ns.at(name));
+    const double change = name == series::kFixed
+                              ? 0
+                              : std::log(central_mean(rounds.at(name)) / time.series_ns.at(name));
     reading.drifts.push_back(error * (change - control_change));
   }
   return reading;
 }
 
-Reading read_backstop(const Rounds& rounds, const TimeBaseline& time) {
+Reading read_against_slowest_probe(const Rounds& rounds, const TimeBaseline& time) {
   Reading least = read_against(rounds, time, time.probes);
   const auto fitted = time.probes.shares.find(series::kMemory);
-  const double most_memory = std::min(
-      1.0, kBackstopMemoryShare + (fitted == time.probes.shares.end() ? 0 : fitted->second));
+  const double most_memory =
+      std::min(1.0, kHiddenMemoryShare + (fitted == time.probes.shares.end() ? 0 : fitted->second));
   const auto allow_for = [&](const Shares& shares) {
-    if (time.series_ns.contains(shares.begin()->first)) {
+    if (std::ranges::all_of(shares,
+                            [&](auto& one) { return time.series_ns.contains(one.first); })) {
       least.log_ratio =
           std::min(least.log_ratio, read_against(rounds, time, {.shares = shares}).log_ratio);
     }
@@ -74,18 +76,15 @@ Reading read_pair(const std::vector<double>& numerator, const std::vector<double
           .sampling_variance = central_mean_variance(log_ratios)};
 }
 
-std::string describe_control(const Control& control) {
+Remark describe_control(const Control& control) {
   std::vector<std::pair<std::string, double>> shares(control.shares.begin(), control.shares.end());
   std::ranges::stable_sort(shares, std::greater{}, &std::pair<std::string, double>::second);
-  std::vector<std::string> parts;
+  Remark remark{Remark::kShares};
   for (const auto& [name, share] : shares) {
-    if (share >= 0.005) {
-      const bool probe = name != series::kReplay && name != kFixedShare;
-      parts.push_back(
-          fmt::format("{}{}{}%", name, probe ? " probe " : " ", format_fixed(share * 100, 0)));
-    }
+    remark.names.push_back(name);
+    remark.numbers.push_back(share);
   }
-  return join(parts, ", ");
+  return remark;
 }
 
 }  // namespace perfgate

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "judge/sequential.h"
+#include "judge/estimate.h"
 #include "model/baseline.h"
-#include "model/measurement.h"
+#include "model/remark.h"
 
 namespace perfgate {
 
@@ -26,12 +26,12 @@ Reading read_against(const Rounds& rounds, const TimeBaseline& time, const Contr
 
 /// One process's time over the baseline's, after allowing for whichever probe has slowed the most.
 /// It shows what a replay would cancel.
-Reading read_backstop(const Rounds& rounds, const TimeBaseline& time);
+Reading read_against_slowest_probe(const Rounds& rounds, const TimeBaseline& time);
 
 /// The ratio of two series that were timed in turn.
 Reading read_pair(const std::vector<double>& numerator, const std::vector<double>& denominator);
 
-/// Such as "replay 85%, overhead probe 15%".
-std::string describe_control(const Control& control);
+/// Its shares, the largest first.
+Remark describe_control(const Control& control);
 
 }  // namespace perfgate

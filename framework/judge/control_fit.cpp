@@ -5,13 +5,13 @@
 #include <set>
 
 #include "judge/control.h"
+#include "judge/processes.h"
 #include "judge/summary.h"
 
 namespace perfgate {
 namespace {
 
-constexpr int kStoredDigits = 4;
-/// Shares are tried in steps of one part in this many.
+/// Shares are tried in steps of one part in this many. Finer ones are too many to try.
 constexpr int kShareParts = 10;
 /// The fit sees blocks of rounds: single rounds are so noisy that the quietest series would win.
 constexpr std::ptrdiff_t kBlocksPerProcess = 3;
@@ -136,21 +136,19 @@ void fit_slope(const std::vector<Rounds>& processes, const TimeBaseline& time, C
     product += (changes[index] - centre) * readings[index];
   }
   // The scatter is the readings' own at first, and then what the last slope leaves of it.
-  constexpr int kPasses = 5;
-  constexpr double kLeastScatter = 1e-5;
+  constexpr int kPasses = 5;  // It has settled by then.
   double slope = 0;
   double error = kUnknownSlope;
   for (int pass = 0; pass < kPasses; ++pass) {
     std::vector<double> residuals(readings.size());
     std::ranges::transform(readings, changes, residuals.begin(),
                            [&](double reading, double change) { return reading - slope * change; });
-    const double scatter = std::max(variance(residuals), kLeastScatter);
+    const double scatter = std::max(variance(residuals), kLeastSpread * kLeastSpread);
     const double information = spread + scatter / (kUnknownSlope * kUnknownSlope);
     slope = std::clamp(product / information, -1.0, 1.0);
     error = std::sqrt(scatter / information);
   }
-  constexpr double kThousandths = 1000;
-  control.slope = std::round(slope * kThousandths) / kThousandths;
+  control.slope = round_to_digits(slope, 3);
   control.slope_error = round_to_digits(std::hypot(error, kSlopeVariety * slope), 2);
 }
 
@@ -180,7 +178,7 @@ Control fit_control(const std::vector<Rounds>& processes, const TimeBaseline& ti
   fit_slope(processes, time, control);
   for (const Rounds& rounds : processes) {
     const double ratio = std::exp(read_against(rounds, time, control).log_ratio);
-    control.ratios.push_back(round_to_digits(ratio, kStoredDigits));
+    control.ratios.push_back(round_to_digits(ratio));
   }
   return control;
 }
@@ -199,13 +197,8 @@ DevicePart estimate_device_part(bool launch_bound, std::optional<double> busy) {
 
 TimeBaseline fit_time_baseline(const std::vector<Rounds>& processes, const DevicePart& device) {
   TimeBaseline time;
-  for (const auto& [name, unused] : processes.front()) {
-    std::vector<double> typical;
-    typical.reserve(processes.size());
-    for (const Rounds& rounds : processes) {
-      typical.push_back(central_mean(rounds.at(name)));
-    }
-    time.series_ns[name] = round_to_digits(central_mean(typical), kStoredDigits);
+  for (const auto& [name, typical_ns] : typical_times(processes)) {
+    time.series_ns[name] = round_to_digits(typical_ns);
   }
   time.probes = fit_control(processes, time, device, 0);
   if (const auto replay = time.series_ns.find(series::kReplay); replay != time.series_ns.end()) {

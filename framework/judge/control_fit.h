@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "model/baseline.h"
-#include "model/measurement.h"
 
 namespace perfgate {
 

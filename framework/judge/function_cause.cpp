@@ -4,8 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "io/text.h"
-#include "judge/cause.h"
 #include "judge/summary.h"
 
 namespace perfgate {
@@ -102,44 +100,40 @@ std::vector<Charge> charge_functions(const StackChanges& changes) {
   return charges;
 }
 
-std::string describe_times(const std::string& name, const Times& times, double step_ns) {
-  return fmt::format("{}: {} -> {}", name,
-                     times.was > 0 ? format_time(times.was * step_ns) : "none",
-                     format_time(times.is * step_ns));
-}
-
-std::string describe_charge(const Charge& charge, double step_ns) {
-  std::string text = describe_times(describe_frame(charge.function), charge, step_ns);
-  text += charge.worst.line.empty() ? "" : ", at " + charge.worst.line;
-  std::vector<std::string> parts;
+Remark describe_charge(const Charge& charge, double step_ns) {
+  Remark remark{Remark::kFunctionGrew,
+                {describe_frame(charge.function), charge.worst.line},
+                {charge.was * step_ns, charge.is * step_ns}};
   for (const auto& [frame, growth] : charge.parts) {
     if (growth > charge.growth() / 2) {
-      parts.push_back(frame.kind == FrameKind::kLibrary && !frame.name.empty()
-                          ? frame.name
-                          : describe_frame(frame));
+      remark.names.push_back(frame.kind == FrameKind::kLibrary && !frame.name.empty()
+                                 ? frame.name
+                                 : describe_frame(frame));
     }
   }
-  return parts.empty() ? text : text + ", mostly in " + join(parts, " and ");
+  return remark;
 }
 
 /// Empty if nothing much smaller than the step holds it.
-std::vector<std::string> describe_spread_growth(const StackChanges& changes, double ratio,
-                                                double step_ns, const auto& is_sure) {
+Remarks describe_spread_growth(const StackChanges& changes, double ratio, double step_ns,
+                               const auto& is_sure) {
   std::map<Frame, Times> inclusive;
   for (const auto& [stack, change] : changes) {
     for (const Frame& frame : stack) {
       inclusive[frame].add(change);
     }
   }
-  std::vector<std::string> lines;
+  Remarks causes;
   double smallest = kInclusivePart;
   for (const auto& [frame, times] : inclusive) {
     if (times.growth() > kInclusivePart * (ratio - 1) && times.was < smallest && is_sure(times)) {
       smallest = times.was;
-      lines = {describe_times(describe_frame(frame) + ", with all that it calls", times, step_ns)};
+      causes = {{Remark::kCalleesGrew,
+                 {describe_frame(frame)},
+                 {times.was * step_ns, times.is * step_ns}}};
     }
   }
-  return lines;
+  return causes;
 }
 
 std::vector<FlameBox> flame_graph(const Stacks& before, const Stacks& now, double ratio,
@@ -188,15 +182,12 @@ void add_function_causes(const Stacks& before, const Stacks& now, CaseResult& re
   const Metric& time = *slowed_on_host(result);
   const double ratio = *time.ratio;
   if (before.samples == 0 || now.samples == 0) {
-    result.notes.emplace_back(
-        "no function is named, since no sample fell in the step: does it block SIGURG, or is it "
-        "far shorter than before_each?");
+    result.notes.push_back({Remark::kNoSamples});
     return;
   }
   const Stacks renamed = in_terms_of(before, now);
   // Crowding slows every function alike, so only one that has gained a share can be to blame.
-  const bool is_crowded = std::ranges::any_of(
-      result.cause, [](const std::string& line) { return line.starts_with(kCrowded); });
+  const bool is_crowded = std::ranges::count(result.cause, Remark::kCrowded, &Remark::kind) > 0;
   const StackChanges changes = line_up(renamed, now, is_crowded ? 1 : ratio);
   const auto is_sure = [&](const Times& times) {
     const auto variance = [](double share, std::int64_t samples) {
@@ -206,22 +197,22 @@ void add_function_causes(const Stacks& before, const Stacks& now, CaseResult& re
            kSamplingErrors * std::sqrt(variance(times.was, before.samples) +
                                        ratio * ratio * variance(times.is / ratio, now.samples));
   };
-  std::vector<std::string> lines;
+  Remarks causes;
   bool leads = true;
   for (const Charge& charge : charge_functions(changes)) {
     if (charge.growth() > kLeastPart * (ratio - 1) && is_sure(charge)) {
       // That the step itself is slower says less than the operators that it has gained.
-      leads = lines.empty() ? !charge.is_the_step || result.operators.empty() : leads;
-      lines.push_back(describe_charge(charge, *time.baseline));
+      leads = causes.empty() ? !charge.is_the_step || result.operators.empty() : leads;
+      causes.push_back(describe_charge(charge, *time.baseline));
     }
   }
-  if (lines.empty()) {
-    lines = describe_spread_growth(changes, ratio, *time.baseline, is_sure);
+  if (causes.empty()) {
+    causes = describe_spread_growth(changes, ratio, *time.baseline, is_sure);
   }
-  const auto place = std::ranges::find_if(result.cause, [&](const std::string& line) {
-    return (leads && !is_crowded) || line.starts_with(kSameWork);
+  const auto place = std::ranges::find_if(result.cause, [&](const Remark& cause) {
+    return (leads && !is_crowded) || cause.kind == Remark::kSameWork;
   });
-  result.cause.insert(place, lines.begin(), lines.end());
+  result.cause.insert(place, causes.begin(), causes.end());
   result.stacks = flame_graph(renamed, now, ratio, *time.baseline);
 }
 

@@ -1,37 +1,32 @@
 #pragma once
 
-#include <vector>
+// From evidence to a verdict:
+//
+//   Evidence -> clocks, calls, counts and blind spots -> Findings -> combine -> Judgement
+//
+// Each metric's finding comes from one of the two rules in rules.h, and schedule.h says when a case
+// has had enough processes.
 
-#include "judge/reference.h"
-#include "model/measurement.h"
-#include "model/policy.h"
+#include <functional>
+
+#include "judge/schedule.h"
+#include "model/evidence.h"
 #include "model/result.h"
 
 namespace perfgate {
 
-/// What the processes so far have found. A process that was not timed has no rounds.
-struct Evidence {
-  std::vector<Measurement> processes;
-  Profile profile;
-  bool final_test = false;
-  /// Whether the next process has to watch its calls, or needs only a brief pass.
-  bool watch_next = true;
-
-  [[nodiscard]] std::vector<Timings> timings() const;
-};
-
 struct Judgement {
-  CaseResult result;
-  /// False while another process could change the verdict.
-  bool settled = false;
-  bool watch_next = false;
+  CaseResult result{};
+  Need need = Need::kWatchedProcess;
+  bool is_suspect = false;  ///< Some time is undecided, and estimated above its limit.
 };
 
-/// Why the step seems to do nothing, so that no slowdown in it could show. Empty if it does work.
-std::string describe_idle_step(const Evidence& evidence, const Reference& reference);
+/// Calls `add_process` until the verdict is settled. That is given the judgement so far, adds what
+/// it needs to `evidence`, and says whether there could be another process after this one.
+Judgement judge_in_turn(const Evidence& evidence,
+                        const std::function<bool(const Judgement&)>& add_process);
 
-/// `result` has the case's names, and no findings yet.
-Judgement judge(const Evidence& evidence, const Reference& reference, const Policy& policy,
-                CaseResult result = {});
+/// Judges evidence that is complete as it was judged while it grew. So it may stop before the end.
+Judgement judge_again(const Evidence& evidence);
 
 }  // namespace perfgate

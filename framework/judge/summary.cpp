@@ -38,7 +38,7 @@ double variance(const std::vector<double>& values) {
 }
 
 double robust_spread(std::vector<double> values) {
-  constexpr double kDeviationsInMedian = 1.4826;
+  constexpr double kDeviationsInMedian = 1.4826;  // For a normal distribution.
   const double centre = central_mean(values);
   for (double& value : values) {
     value = std::abs(value - centre);

@@ -20,6 +20,9 @@ double robust_spread(std::vector<double> values);
 double central_mean_variance(std::vector<double> values);
 
 std::vector<double> logs(std::vector<double> values);
-double round_to_digits(double value, int significant_digits);
+
+/// A twentieth of a percent at worst, which is far under any threshold.
+inline constexpr int kStoredDigits = 4;
+double round_to_digits(double value, int significant_digits = kStoredDigits);
 
 }  // namespace perfgate

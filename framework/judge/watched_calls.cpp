@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <map>
 
-#include "io/text.h"
 #include "judge/summary.h"
-#include "model/work.h"
 
 namespace perfgate {
 namespace {
 
+/// A neighbour slows a call by less than this, in whole calls.
 constexpr double kGrossExcess = 1;
 /// Neither the machine nor the counting makes a call this much slower than in the slices after it.
+/// The slack is for a step so short that counting is most of its time.
 constexpr double kLingeringFactor = 3;
 constexpr double kLingeringSlackNs = 100'000;
 
@@ -31,41 +31,52 @@ double sum_on_same_calls(const std::vector<Watched>& watched, std::vector<Stall>
   return sum;
 }
 
+double startup_ns(const std::vector<Watched>& watched) {
+  // A start-up that outlasts half of the calls has raised their median.
+  const auto lingering_ns = [](const Watched& one) {
+    const CallTimes& times = *one.times;
+    const bool lingered = times.median_ns > kLingeringFactor * one.later_ns + kLingeringSlackNs;
+    return lingered ? (times.median_ns - one.later_ns) * static_cast<double>(times.steady_calls) / 2
+                    : 0;
+  };
+  return lingering_ns(std::ranges::min(watched, {}, lingering_ns)) +
+         sum_on_same_calls(watched, &CallTimes::startup, [](double excess, const CallTimes& times) {
+           return excess * times.median_ns;
+         });
+}
+
+/// At least two processes, and three quarters of them.
 bool slows(const std::vector<Watched>& watched) {
   return count_slowing(watched) >=
          std::max<std::ptrdiff_t>(2, std::ssize(watched) - (std::ssize(watched) + 1) / 4);
 }
 
-/// Such as "flops from 10 to 20". Empty unless it varies by enough to decide a verdict.
-std::string varying_work(const std::vector<Measurement>& processes, double threshold) {
-  std::vector<Work> all(processes.size());
-  std::ranges::transform(processes, all.begin(),
-                         [](const Measurement& one) { return count_work(one.counts.trace); });
+/// Empty unless it varies by enough to decide a verdict.
+std::optional<Remark> find_varying_work(Processes processes, double threshold) {
   for (const MetricKind& kind : kMetrics) {
     if (kind.work == nullptr) {
       continue;
     }
-    const auto [low, high] = std::ranges::minmax(all, {}, kind.work);
-    const auto least = static_cast<double>(low.*kind.work);
-    const auto most = static_cast<double>(high.*kind.work);
-    if (most - least > std::max(kind.slack, least * threshold / 2)) {
-      return fmt::format("{} from {} to {}", kind.name, format_value(kind.unit, least),
-                         format_value(kind.unit, most));
+    const auto work = [&](const Process& one) { return static_cast<double>(one.work.*kind.work); };
+    const auto [low, high] = std::ranges::minmax_element(processes, {}, work);
+    if (work(*high) - work(*low) > std::max(kind.slack, work(*low) * threshold / 2)) {
+      return Remark{Remark::kWorkVaries, {kind.name}, {work(*low), work(*high)}};
     }
   }
-  return "";
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::vector<Watched> watched_in(const std::vector<Measurement>& processes) {
+std::vector<Watched> watched_in(Processes processes) {
   std::vector<Watched> watched;
-  for (const Measurement& process : processes) {
-    if (!process.counts.call_times) {
+  for (const Process& process : processes) {
+    if (!process.calls) {
       continue;
     }
-    const CallTimes& times = *process.counts.call_times;
-    const std::int64_t slice = std::min(process.timings.slice_calls, times.steady_calls);
+    const CallTimes& times = *process.calls;
+    const Timings& timings = process.timings();
+    const std::int64_t slice = std::min(timings.slice_calls, times.steady_calls);
     const auto calls = static_cast<double>(times.steady_calls);
     std::vector<double> by_slice(times.steady_calls / slice);
     double share = 0;
@@ -77,7 +88,6 @@ std::vector<Watched> watched_in(const std::vector<Measurement>& processes) {
           stall.excess / static_cast<double>(slice);
     }
     const double seen = std::min(central_mean(by_slice), share);
-    const Timings& timings = process.timings;
     const Rounds& later = timings.host_rounds.empty() ? timings.rounds : timings.host_rounds;
     const double later_ns = later.empty() ? times.median_ns : central_mean(later.at(series::kCase));
     watched.push_back({&times, share, gross, (1 + share) / (1 + seen) - 1, later_ns});
@@ -85,72 +95,44 @@ std::vector<Watched> watched_in(const std::vector<Measurement>& processes) {
   return watched;
 }
 
-double share_on_same_calls(const std::vector<Watched>& watched, bool only_gross) {
-  return sum_on_same_calls(watched, &CallTimes::stalls, [&](double excess, const CallTimes& times) {
-    return only_gross && excess <= kGrossExcess ? 0
-                                                : excess / static_cast<double>(times.steady_calls);
-  });
-}
-
-double own_hidden_share(const std::vector<Watched>& watched) {
-  const Watched calmest = std::ranges::min(watched, {}, &Watched::stall_share);
-  const double own = std::max(share_on_same_calls(watched, /*only_gross=*/false),
-                              std::ranges::min(watched, {}, &Watched::gross_share).gross_share);
-  return std::min(calmest.hidden_share, own);
-}
-
-double startup_ns(const std::vector<Watched>& watched, bool only_gross) {
-  // A start-up that outlasts half of the calls has raised their median.
-  const auto lingering_ns = [](const Watched& one) {
-    const CallTimes& times = *one.times;
-    const bool lingered = times.median_ns > kLingeringFactor * one.later_ns + kLingeringSlackNs;
-    return lingered ? (times.median_ns - one.later_ns) * static_cast<double>(times.steady_calls) / 2
-                    : 0;
-  };
-  return lingering_ns(std::ranges::min(watched, {}, lingering_ns)) +
-         sum_on_same_calls(
-             watched, &CallTimes::startup, [&](double excess, const CallTimes& times) {
-               return only_gross && excess <= kGrossExcess ? 0 : excess * times.median_ns;
-             });
+Watched calmest(const std::vector<Watched>& watched) {
+  return std::ranges::min(watched, {}, &Watched::stall_share);
 }
 
 std::ptrdiff_t count_slowing(const std::vector<Watched>& watched) {
   return std::ranges::count_if(watched, [](const Watched& one) { return one.times->slowing > 1; });
 }
 
-std::optional<CallSummary> summarise_calls(const std::vector<Measurement>& processes,
-                                           double threshold) {
+std::optional<CallSummary> summarise_calls(Processes processes, double threshold) {
   const std::vector<Watched> watched = watched_in(processes);
   if (watched.empty()) {
     return std::nullopt;
   }
-  constexpr int kDigits = 3;
-  CallSummary summary{.startup_ns = round_to_digits(startup_ns(watched), kDigits),
+  const double sure =
+      sum_on_same_calls(watched, &CallTimes::stalls, [](double excess, const CallTimes& times) {
+        return excess / static_cast<double>(times.steady_calls);
+      });
+  // The calmest process's stalls count only as far as the others bear them out.
+  const double gross = std::ranges::min(watched, {}, &Watched::gross_share).gross_share;
+  CallSummary summary{.startup_ns = round_to_digits(startup_ns(watched)),
+                      .hidden_share = round_to_digits(
+                          std::min(calmest(watched).hidden_share, std::max(sure, gross))),
+                      .sure_share = round_to_digits(sure),
                       .slows = slows(watched),
-                      .work_varies = !varying_work(processes, threshold).empty()};
+                      .work_varies = find_varying_work(processes, threshold).has_value()};
   for (const Watched& one : watched) {
-    summary.stall_shares.push_back(round_to_digits(one.stall_share, kDigits));
+    summary.stall_shares.push_back(round_to_digits(one.stall_share));
   }
-  summary.hidden_share = round_to_digits(own_hidden_share(watched), kDigits);
-  summary.sure_share = round_to_digits(share_on_same_calls(watched, /*only_gross=*/false), kDigits);
   return summary;
 }
 
-std::string describe_unsteady_step(const std::vector<Measurement>& processes, double threshold) {
+std::optional<Remark> find_unsteadiness(Processes processes, double threshold) {
   if (const std::vector<Watched> watched = watched_in(processes); slows(watched)) {
     const CallTimes& times =
         *std::ranges::max(watched, {}, [](const Watched& one) { return one.times->slowing; }).times;
-    return fmt::format(
-        "the step slows from call to call, by {:.1f} times over {} calls, so it has no one time. "
-        "Put its state back in Options::before_each",
-        times.slowing, times.steady_calls);
+    return Remark{Remark::kSlowing, {}, {times.slowing, static_cast<double>(times.steady_calls)}};
   }
-  const std::string work = varying_work(processes, threshold);
-  return work.empty() ? ""
-                      : fmt::format(
-                            "the work varies from process to process ({}), so the step has no one "
-                            "time. Seed whatever chooses its shapes",
-                            work);
+  return find_varying_work(processes, threshold);
 }
 
 }  // namespace perfgate

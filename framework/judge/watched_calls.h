@@ -4,10 +4,10 @@
 // the same call in every process.
 
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "model/measurement.h"
+#include "model/evidence.h"
+#include "model/remark.h"
 
 namespace perfgate {
 
@@ -19,20 +19,16 @@ struct Watched {
   double hidden_share = 0;  ///< Of those that no typical slice holds.
   double later_ns = 0;      ///< The typical time of its slices.
 };
-std::vector<Watched> watched_in(const std::vector<Measurement>& processes);
-
-/// These need at least one process, and take the least that any saw on each call.
-double share_on_same_calls(const std::vector<Watched>& watched, bool only_gross);
-double startup_ns(const std::vector<Watched>& watched, bool only_gross = false);
-/// The calmest process's hidden share, as far as the others bear it out.
-double own_hidden_share(const std::vector<Watched>& watched);
+std::vector<Watched> watched_in(Processes processes);
+/// The one with the least stalls. It needs at least one.
+Watched calmest(const std::vector<Watched>& watched);
+/// How many found that the step slows from call to call.
 std::ptrdiff_t count_slowing(const std::vector<Watched>& watched);
 
 /// Empty if no process has timed its calls.
-std::optional<CallSummary> summarise_calls(const std::vector<Measurement>& processes,
-                                           double threshold);
+std::optional<CallSummary> summarise_calls(Processes processes, double threshold);
 
-/// Why the step has no one time, and what to do about it. Empty if it has one.
-std::string describe_unsteady_step(const std::vector<Measurement>& processes, double threshold);
+/// Why the step has no one time. Empty if it has one.
+std::optional<Remark> find_unsteadiness(Processes processes, double threshold);
 
 }  // namespace perfgate

@@ -15,13 +15,15 @@ constexpr double kMostMachineSlowdown = 2;
 constexpr double kLeastStallNs = 25'000;
 constexpr double kLeastStallAloneNs = 3'000;
 
+/// Memory has settled once it has not grown over a few calls. One that leaks is traced all the
+/// same.
 constexpr std::size_t kSettlingCalls = 4;
 constexpr std::size_t kMostSettlingCalls = 129;
 
-/// A step slows if its blocks of calls rise by this much, and few pairs of them are out of order.
+/// A step slows if the last of so many blocks of its calls is clearly slower than the first, and
+/// few pairs of them are out of order. Fewer calls in a block have no steady level.
 constexpr std::size_t kBlocks = 8;
 constexpr std::size_t kLeastBlockCalls = 4;
-constexpr double kLeastSlowing = 1.25;
 constexpr int kMostDisorder = 3;
 
 Memory largest_in(CallLog first_calls, CallLog window) {
@@ -58,7 +60,7 @@ double slowing_of(std::span<const double> times) {
     blocks.push_back(level);
   }
   const double rise = blocks.back() / blocks.front();
-  return rise > kLeastSlowing && disorder <= kMostDisorder ? rise : 1;
+  return rise > kStallFactor && disorder <= kMostDisorder ? rise : 1;
 }
 
 }  // namespace

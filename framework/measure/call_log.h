@@ -32,10 +32,6 @@ struct LoggedCall {
 
 using CallLog = std::span<const LoggedCall>;
 
-/// A stall takes this many times the median of its neighbours, so that a change in the machine's
-/// speed is none.
-inline constexpr double kStallFactor = 1.25;
-
 /// The calls up to this one may still be setting things up, and have no part in a peak.
 inline constexpr std::size_t kWarmCalls = 5;
 /// How many of a log's calls are its start-up.
@@ -47,8 +43,7 @@ bool has_settled(CallLog log);
 
 /// These leave out leaks, and `output_peak_bytes`, which comes from the trace.
 Memory largest_use(CallLog log);
-/// For a log that has just settled: the first call and the last four, which are all that a
-/// baseline without Memory::calls has seen.
+/// For a log that has just settled: of its first call and its last four.
 Memory early_use(CallLog log);
 
 /// `timed_alone` is for a step whose slices may have a single call.

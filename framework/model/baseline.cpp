@@ -3,18 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/codec.h"
 #include "io/error.h"
 #include "io/text.h"
 
 namespace perfgate {
 namespace {
-
-/// Far beyond anything measured, but near enough that no product of them overflows.
-void require_plausible(const std::string& what, double value) {
-  if (value < 1e-9 || value > 1e15) {
-    throw Error(fmt::format("{} is {}, which no measurement gives", what, value));
-  }
-}
 
 void validate_control(const Control& control, const TimeBaseline& time) {
   for (const double ratio : control.ratios) {
@@ -30,7 +24,7 @@ void validate_control(const Control& control, const TimeBaseline& time) {
     const bool usable = std::ranges::count(series::kProbes, name) > 0 ||
                         std::ranges::count(series::kDeviceProbes, name) > 0 ||
                         (name == series::kReplay && &control != &time.probes);
-    if (name != kFixedShare && !(usable && time.series_ns.contains(name))) {
+    if (name != series::kFixed && !(usable && time.series_ns.contains(name))) {
       throw Error("a control has a share of \"" + one_line(name) + "\", which is no control");
     }
   }
@@ -60,7 +54,34 @@ void require_probes(const TimeBaseline& time, const char* clock, const auto& pro
   }
 }
 
+double growth(const Baseline* baseline, const std::string& clock) {
+  const bool stored = baseline != nullptr && baseline->time_growth.contains(clock);
+  return stored ? baseline->time_growth.at(clock) : 1;
+}
+
 }  // namespace
+
+void require_plausible(const std::string& what, double value) {
+  if (value < 1e-9 || value > 1e15) {
+    throw Error(fmt::format("{} is {}, which no measurement gives", what, value));
+  }
+}
+
+std::string hash_trace(const Trace& trace) { return stable_hash(encode(trace).to_line()); }
+
+double time_ratio(const Baseline* before, const Baseline& now, const std::string& clock) {
+  const double measured = growth(&now, clock) / growth(before, clock);
+  const TimeBaseline* const was = before == nullptr ? nullptr : before->find_clock(clock);
+  const TimeBaseline* const is = now.find_clock(clock);
+  if (was == nullptr || is == nullptr) {
+    return measured;
+  }
+  // Where `record` did not hold the one against the other, there are only the raw times. A build
+  // that it held against itself has a ratio of exactly one.
+  const bool linked =
+      now.time_growth.contains(clock) && (measured != 1 || now.recorded != before->recorded);
+  return linked ? measured : is->step_ns() / was->step_ns();
+}
 
 void CallSummary::validate() const {
   if (stall_shares.empty()) {

@@ -19,8 +19,11 @@
 
 namespace perfgate {
 
-/// The part of a control that never changes. Version 1 baselines have it for a GPU's kernels.
-inline constexpr const char* kFixedShare = "fixed";
+/// Throws an Error for a value that is far beyond anything measured. No product of others
+/// overflows.
+void require_plausible(const std::string& what, double value);
+
+std::string hash_trace(const Trace& trace);
 
 /// Predicts the case's time on today's machine: each share of the stored time is scaled by how its
 /// series' time has changed.
@@ -57,6 +60,8 @@ struct TimeBaseline {
   Control probes;
 
   [[nodiscard]] double step_ns() const { return series_ns.at(series::kCase); }
+  /// The better one that it has.
+  [[nodiscard]] const Control& control() const { return replay ? *replay : probes; }
 
   void validate() const;
   static void fields(auto& self, auto& field) {
@@ -78,7 +83,7 @@ struct Baseline : Counts {
   std::string recorded;  ///< UTC, in ISO 8601.
   std::string build;     ///< A hash of the program and its own libraries, as they were measured.
   std::string libtorch;  ///< As in LoadedCode.
-  std::optional<Inputs> inputs;  ///< Absent if they are unknown, as before version 3.
+  std::optional<Inputs> inputs;  ///< Absent if they are unknown.
   std::string reason;            ///< Why a worse value was accepted.
   std::string advisory;
   CaseLimits limits;
@@ -136,6 +141,10 @@ struct Baseline : Counts {
     field("trace", self.trace);
   }
 };
+
+/// How much longer the step takes in `now` than in `before`, by one of clocks().
+/// With no `before`, that is since the first baseline that `record` held it against.
+double time_ratio(const Baseline* before, const Baseline& now, const std::string& clock);
 
 struct StoredBaseline : Baseline {
   std::filesystem::path path;

@@ -2,6 +2,7 @@
 
 // What timing each call alone shows, and a typical slice hides.
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -9,14 +10,18 @@
 
 namespace perfgate {
 
+/// A call is clearly slower than others if it takes this many times as long. A change in the
+/// machine's speed from one call to the next is less.
+inline constexpr double kStallFactor = 1.25;
+
 /// A call that took clearly longer than those around it.
 struct Stall {
   std::int64_t call = 0;  ///< Counted from the process's first, which is 1.
   double excess = 0;      ///< In typical calls.
 
   static void fields(auto& self, auto& field) {
-    field("call", self.call);
-    field("excess", self.excess);
+    field("call", self.call, Rule::kPositive);
+    field("excess", self.excess, Rule::kNonNegative);
   }
 };
 
@@ -51,6 +56,11 @@ struct CallSummary {
   double sure_share = 0;               ///< The part that was on the same calls in all of them.
   bool slows = false;                  ///< From call to call.
   bool work_varies = false;            ///< From process to process.
+
+  /// What the step's own stalls add to its mean, as far as they can be told from the machine's.
+  [[nodiscard]] double own_share() const { return std::max(sure_share, hidden_share); }
+  /// Whether the step has one time.
+  [[nodiscard]] bool is_steady() const { return !slows && !work_varies; }
 
   void validate() const;
   static void fields(auto& self, auto& field) {

@@ -26,7 +26,7 @@ struct Counts {
   bool first_call_varies = false;
   /// Absent after a brief pass, which takes only the trace and the settings.
   std::optional<CallTimes> call_times{};
-  /// Over just the calls that a baseline without Memory::calls has seen.
+  /// Of the first call and the four before the traced one, and so without any rare peak.
   std::optional<Memory> early_memory{};
   std::string leak_site{};      ///< Where most of a heap leak was allocated, if that is known.
   bool uses_threads = false;    ///< A noticeable part of the step ran on other threads.
@@ -51,11 +51,6 @@ struct Counts {
     field("opened", self.opened);
     field("starts_programs", self.starts_programs);
   }
-};
-
-struct Measurement {
-  Counts counts;
-  Timings timings;
 };
 
 }  // namespace perfgate

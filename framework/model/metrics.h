@@ -27,15 +27,14 @@ struct Memory {
   std::int64_t output_peak_bytes = 0;  ///< The peak of operator outputs alone, without scratch.
   std::int64_t allocations = 0;
   std::int64_t leak_bytes = 0;  ///< Lasting growth per step.
-  /// What cuBLAS keeps for itself, which is in none of the above. A version 1 baseline lacks it,
-  /// and has it in `total_bytes` and `first_call_bytes`.
+  /// What cuBLAS keeps for itself, which is in none of the above.
   std::optional<std::int64_t> workspace_bytes{};
   /// `peak_bytes` and `leak_bytes` for all else that `new` and `malloc` give, as they round it.
   std::optional<std::int64_t> heap_peak_bytes{};
   std::optional<std::int64_t> heap_leak_bytes{};
   /// The heap's highest level over that before the first call, so with what the step keeps.
   std::optional<std::int64_t> heap_total_bytes{};
-  /// How many calls in a row were seen. A baseline without it has seen only a few.
+  /// How many calls in a row were seen.
   std::optional<std::int64_t> calls{};
 
   bool operator==(const Memory&) const = default;
@@ -50,7 +49,7 @@ std::string format_value(Unit unit, double value);
 /// What fails a metric.
 enum class Gating : std::uint8_t {
   kClock,     ///< A confirmed slowdown against its control.
-  kBackstop,  ///< A confirmed gross slowdown against the probes.
+  kBackstop,  ///< A confirmed slowdown against the stored time, which that control cancels.
   kOverhead,  ///< A confirmed multiple of the twin's time over the case's own limit.
   kMean,      ///< As its clock, or stalls that add as much in every process.
   kStartup,   ///< Gross growth in every process.
@@ -77,6 +76,11 @@ struct MetricKind {
 
   /// Empty unless it is kept in Memory, and was counted there.
   [[nodiscard]] std::optional<std::int64_t> read(const Memory& counted) const;
+  /// The same, or its value in `counted_work`.
+  [[nodiscard]] std::optional<std::int64_t> read(const Memory& counted,
+                                                 const Work& counted_work) const {
+    return work != nullptr ? counted_work.*work : read(counted);
+  }
   void write(std::int64_t value, Memory& counted) const;
   /// Whether it is kept in Memory, and judged by its growth over a baseline.
   [[nodiscard]] bool gates_on_growth() const {
@@ -101,6 +105,7 @@ inline constexpr const char* kItemRate = "items_per_second";
 inline constexpr const char* kByteRate = "bytes_per_second";
 inline constexpr const char* kPeakMemory = "peak_memory";
 inline constexpr const char* kHeapMemory = "heap_memory";
+inline constexpr const char* kHeapLeak = "heap_leak";
 inline constexpr const char* kFirstCallMemory = "first_call_memory";
 }  // namespace metric
 
@@ -131,7 +136,7 @@ inline constexpr auto kMetrics = [] {
     {.name = "leak", .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "leak_bytes", .memory = &Memory::leak_bytes},
     {.name = metric::kHeapMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .slack = 4096, .memory_key = "heap_peak_bytes", .optional_memory = &Memory::heap_peak_bytes},
     {.name = "total_heap_memory", .unit = kBytes, .scope = time, .gating = Gating::kCount, .slack = 1 << 20, .memory_key = "heap_total_bytes", .optional_memory = &Memory::heap_total_bytes},
-    {.name = "heap_leak", .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "heap_leak_bytes", .optional_memory = &Memory::heap_leak_bytes},
+    {.name = metric::kHeapLeak, .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "heap_leak_bytes", .optional_memory = &Memory::heap_leak_bytes},
     {.name = metric::kCalls, .unit = kCount, .scope = memory, .gating = Gating::kNever, .memory_key = "calls", .optional_memory = &Memory::calls},
     {.name = "workspace_memory", .unit = kBytes, .scope = memory, .gating = Gating::kNever, .memory_key = "workspace_bytes", .optional_memory = &Memory::workspace_bytes},
     {.name = "operators", .unit = kCount, .scope = counts, .gating = Gating::kWork, .slack = 2, .work = &Work::operators},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,6 +20,9 @@ struct Policy {
   bool advisory = false;
   /// The cases that share the suite's budget of false alarms.
   std::int64_t suite_size = 1;
+  bool strict = false;
+  /// No verdict is reached before this many processes, unless the time runs out.
+  std::int64_t least_processes = 0;
 
   [[nodiscard]] double threshold_for(const MetricKind& kind) const {
     return kind.gating == Gating::kMemory ? memory_threshold : threshold;
@@ -38,9 +41,16 @@ struct Policy {
       return kind.gating == Gating::kLeak && kind.read(memory) > leak_limit_for(kind, memory);
     });
   }
-  /// Whether a counted metric has moved by more than it may, in either direction.
-  [[nodiscard]] bool is_change(const MetricKind& kind, double before, double now) const {
-    return std::abs(now - before) > std::max(kind.slack, before * threshold_for(kind));
+
+  static void fields(auto& self, auto& field) {
+    field("threshold", self.threshold, Rule::kPositive);
+    field("memory_threshold", self.memory_threshold, Rule::kNonNegative);
+    field.sparse("leak_limit_bytes", self.leak_limit_bytes, Rule::kNonNegative);
+    field("max_overhead", self.max_overhead, Rule::kPositive);
+    field.sparse("advisory", self.advisory);
+    field("suite_size", self.suite_size, Rule::kNonNegative);
+    field.sparse("strict", self.strict);
+    field.sparse("least_processes", self.least_processes, Rule::kNonNegative);
   }
 };
 
@@ -54,6 +64,11 @@ inline Policy policy_of(const CaseLimits& own, const std::string& advisory,
   return {choose(own.threshold_percent, project.threshold, Policy{}.threshold),
           choose(own.memory_threshold_percent, project.memory_threshold, Policy{}.memory_threshold),
           own.leak_limit_bytes, own.max_overhead, !advisory.empty()};
+}
+
+/// That of whatever has a case's `limits` and `advisory`, as a baseline does.
+Policy policy_for(const auto& limited, const Project& project) {
+  return policy_of(limited.limits, limited.advisory, project);
 }
 
 }  // namespace perfgate

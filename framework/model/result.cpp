@@ -12,6 +12,7 @@ constexpr std::array<std::string_view, 7> kVerdictNames{
     "error", "regressed", "inconclusive", "no-baseline", "improved", "pass", "skipped"};
 constexpr std::array<std::string_view, 8> kChangeNames{"",        "added",  "updated", "unchanged",
                                                        "refused", "pruned", "new",     "removed"};
+constexpr std::array<std::string_view, 3> kRuleNames{"", "interval", "agreement"};
 
 }  // namespace
 
@@ -19,6 +20,19 @@ std::string to_text(Verdict verdict) { return name_of(verdict, kVerdictNames); }
 void from_text(std::string_view text, Verdict& verdict) { read_name(text, kVerdictNames, verdict); }
 std::string to_text(Change change) { return name_of(change, kChangeNames); }
 void from_text(std::string_view text, Change& change) { read_name(text, kChangeNames, change); }
+std::string to_text(Judged judged) { return name_of(judged, kRuleNames); }
+void from_text(std::string_view text, Judged& judged) { read_name(text, kRuleNames, judged); }
+
+CaseResult result_for(const CaseInfo& info, const std::string& binary,
+                      const std::string& environment) {
+  return {.name = case_name(info.id),
+          .test = info.id.test,
+          .label = info.id.label,
+          .params = info.id.params,
+          .binary = binary,
+          .environment = environment,
+          .advisory = info.advisory};
+}
 
 const Metric* CaseResult::find(std::string_view metric_name) const {
   const auto found = std::ranges::find(metrics, metric_name, &Metric::name);

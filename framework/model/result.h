@@ -7,7 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "model/case_info.h"
 #include "model/metrics.h"
+#include "model/remark.h"
 #include "model/run_context.h"
 #include "model/stacks.h"
 
@@ -40,6 +42,11 @@ enum class Change : std::uint8_t {
 std::string to_text(Change change);
 void from_text(std::string_view text, Change& change);
 
+/// The two rules that a metric's verdict can come from. docs/method.md describes them.
+enum class Judged : std::uint8_t { kByNoRule, kByInterval, kByAgreement };
+std::string to_text(Judged judged);
+void from_text(std::string_view text, Judged& judged);
+
 struct Metric {
   std::string name{};
   Unit unit = Unit::kCount;
@@ -53,7 +60,9 @@ struct Metric {
   std::optional<double> low{};
   std::optional<double> high{};
   std::optional<double> threshold{};  ///< A fraction: 0.1 for 10%.
-  std::optional<double> limit{};      ///< A bound on `current` itself.
+  std::optional<double> limit{};      ///< The case's own bound on `current`.
+  Judged rule = Judged::kByNoRule;
+  std::optional<double> fails_above{};  ///< What that rule held `current` against.
   /// The smallest slowdown that these measurements would have caught 80% of the time.
   std::optional<double> detectable{};
   /// For a time: what each process read, then and now, on the scale of `baseline` and `current`.
@@ -77,6 +86,8 @@ struct Metric {
     field("high", self.high);
     field("threshold", self.threshold);
     field("limit", self.limit);
+    field.sparse("rule", self.rule);
+    field("fails_above", self.fails_above);
     field("detectable", self.detectable);
     field.sparse("baseline_samples", self.baseline_samples);
     field.sparse("samples", self.samples);
@@ -133,6 +144,7 @@ struct Calibration {
 struct CaseResult {
   std::string name{};
   Verdict verdict = Verdict::kError;
+  std::string decided_by{};  ///< The metric that gave that verdict, if one did.
   std::string test{};
   std::string label{};
   std::map<std::string, std::string> params{};
@@ -145,7 +157,7 @@ struct CaseResult {
   Change change = Change::kNone;
   std::string advisory{};
   std::string reason{};  ///< Why its baseline was accepted.
-  std::string control{};
+  std::optional<Remark> control{};
   bool launch_bound = false;  ///< The GPU mostly waited for the host, and no kernel was judged.
   double seconds = 0;
   std::int64_t processes = 0;
@@ -155,17 +167,21 @@ struct CaseResult {
   std::vector<OperatorChange> operators{};  ///< The heaviest first.
   std::int64_t operators_left_out = 0;
   std::vector<FlameBox> stacks{};
-  std::vector<std::string> cause{};  ///< The best first.
-  std::vector<std::string> notes{};
+  Remarks cause{};  ///< The best first.
+  Remarks notes{};
   std::string reproduce{};  ///< Shell commands.
   std::string record{};
   std::optional<Calibration> calibration{};
 
   [[nodiscard]] const Metric* find(std::string_view metric_name) const;
+  [[nodiscard]] bool has_control(Remark::Kind kind) const {
+    return control && control->kind == kind;
+  }
 
   static void fields(auto& self, auto& field) {
     field("name", self.name);
     field("verdict", self.verdict);
+    field.sparse("decided_by", self.decided_by);
     field("test", self.test);
     field.sparse("label", self.label);
     field.sparse("params", self.params);
@@ -178,7 +194,7 @@ struct CaseResult {
     field.sparse("change", self.change);
     field.sparse("advisory", self.advisory);
     field.sparse("reason", self.reason);
-    field.sparse("control", self.control);
+    field("control_data", self.control);
     field.sparse("launch_bound", self.launch_bound);
     field("seconds", self.seconds);
     field("processes", self.processes);
@@ -188,35 +204,23 @@ struct CaseResult {
     field.sparse("operators", self.operators);
     field.sparse("operators_left_out", self.operators_left_out);
     field.sparse("stacks", self.stacks);
-    field("cause", self.cause);
-    field("notes", self.notes);
+    field.sparse("cause_data", self.cause);
+    field.sparse("note_data", self.notes);
     field.sparse("reproduce", self.reproduce);
     field.sparse("record", self.record);
     field("calibration", self.calibration);
   }
 };
 
-/// What a results file holds: one run, or one shard of it.
+/// One run, or one shard of it.
 struct Results {
-  static constexpr std::int64_t kSchemaVersion = 2;
-
-  std::int64_t schema_version = kSchemaVersion;
   RunContext run{};
   std::vector<CaseResult> cases{};
-
-  static void fields(auto& self, auto& field) {
-    field("schema_version", self.schema_version);
-    field.sparse("run", self.run);
-    field("cases", self.cases);
-  }
 };
 
-/// These start the notes of a comparison that a review lists.
-inline constexpr const char* kAcceptedNote = "accepted: ";
-inline constexpr const char* kLoosenedNote = "loosened: ";
-
-/// The control of a comparison, whose `baseline` is no stored one.
-inline constexpr const char* kBaseBuildControl = "the base build";
+/// A result with only the case's names. `binary` is a file name, and `environment` a key.
+CaseResult result_for(const CaseInfo& info, const std::string& binary,
+                      const std::string& environment);
 
 /// The first verdict that any gating metric has.
 Verdict overall_verdict(const std::vector<Metric>& metrics);

@@ -24,6 +24,8 @@ inline constexpr std::array kProbes{kLatency, kArithmetic, kMemory, kAllocation}
 inline constexpr const char* kDeviceArithmetic = "device_arithmetic";
 inline constexpr const char* kDeviceMemory = "device_memory";
 inline constexpr std::array kDeviceProbes{kDeviceArithmetic, kDeviceMemory};
+/// Is never timed. A control's share of it stays as it was recorded.
+inline constexpr const char* kFixed = "fixed";
 }  // namespace series
 
 /// Nanoseconds per iteration, by series and then by round. All series have the same length.
@@ -54,16 +56,17 @@ struct Timings {
   /// Adds what the same process measured later.
   void append(const Timings& more);
 
+  bool operator==(const Timings&) const = default;
   static void fields(auto& self, auto& field) {
     field("rounds", self.rounds, Rule::kPositive);
-    field("host_rounds", self.host_rounds, Rule::kPositive);
-    field("kernel_rounds", self.kernel_rounds, Rule::kPositive);
-    field("kernels", self.kernels);
-    field("launch_bound", self.launch_bound);
-    field("clocks_mhz", self.clocks_mhz);
-    field("throttled_rounds", self.throttled_rounds);
+    field.sparse("host_rounds", self.host_rounds, Rule::kPositive);
+    field.sparse("kernel_rounds", self.kernel_rounds, Rule::kPositive);
+    field("kernels", self.kernels, Rule::kNonNegative);
+    field.sparse("launch_bound", self.launch_bound);
+    field.sparse("clocks_mhz", self.clocks_mhz);
+    field.sparse("throttled_rounds", self.throttled_rounds);
     field("slice_calls", self.slice_calls, Rule::kPositive);
-    field("own_wait_shares", self.own_wait_shares);
+    field.sparse("own_wait_shares", self.own_wait_shares);
   }
 };
 

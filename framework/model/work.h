@@ -24,13 +24,18 @@ struct Work {
 };
 
 Work count_work(const Trace& trace);
-/// Without the operators of helper threads, which an older trace lacks.
+/// Without the operators of helper threads.
 Work count_own_work(const Trace& trace);
 
 struct Tally {
   std::int64_t count = 0;
   double cost_each = 0;  ///< FLOPs plus bytes: only good for ranking.
+
   bool operator==(const Tally&) const = default;
+  static void fields(auto& self, auto& field) {
+    field("count", self.count, Rule::kNonNegative);
+    field("cost", self.cost_each, Rule::kNonNegative);
+  }
 };
 
 /// The step's operators by description, such as "aten::clone [64, 512]", without views.

@@ -11,21 +11,26 @@
 #include "io/text.h"
 #include "judge/distributions.h"
 #include "report/phrases.h"
+#include "report/remark_text.h"
 
 namespace perfgate {
 namespace {
 
-std::string describe_metric(const Metric& metric) {
-  std::string line = fmt::format("{} {}{}: ", metric.name, to_text(metric.verdict),
-                                 metric.shown_only ? " (shown only)" : "");
-  if (metric.baseline) {
-    line += "baseline " + format_value(metric.unit, *metric.baseline) + ", ";
+/// Without `values`, it has only the change.
+std::string describe_metric(const Metric& metric, bool values) {
+  std::vector<std::string> parts;
+  if (values && metric.baseline) {
+    parts.push_back("baseline " + format_value(metric.unit, *metric.baseline));
   }
-  line += "now " + format_value(metric.unit, metric.current);
-  line += metric.gating() == Gating::kLeak ? " a step" : "";
+  if (values) {
+    parts.push_back("now " + format_value(metric.unit, metric.current) +
+                    (metric.gating() == Gating::kLeak ? " a step" : ""));
+  }
   if (const std::string change = change_and_interval(&metric); !change.empty()) {
-    line += ", " + change;
+    parts.push_back(change);
   }
+  std::string line = fmt::format("{} {}{}: {}", metric.name, to_text(metric.verdict),
+                                 metric.shown_only ? " (shown only)" : "", join(parts, ", "));
   if (metric.threshold) {
     line += ", threshold " + format_percent(*metric.threshold);
   }
@@ -38,23 +43,62 @@ std::string describe_metric(const Metric& metric) {
   return line;
 }
 
+/// Whether it is one of the ways to give the time of a step on the host.
+bool is_step_time(const Metric& metric) {
+  return metric.name == metric::kTime || metric.name == metric::kBackstop ||
+         metric.name == metric::kMeanTime;
+}
+
+/// Of those, the one whose values are shown: the first with the worst verdict.
+const Metric* choose_step_time(const CaseResult& result) {
+  const Metric* chosen = result.find(metric::kTime);
+  for (const Metric& metric : result.metrics) {
+    if (chosen != nullptr && is_step_time(metric) && metric.fails() && !chosen->fails()) {
+      chosen = &metric;
+    }
+  }
+  return chosen;
+}
+
 std::string describe_calls(const CaseResult& result) {
   const Metric* const calls = result.find(metric::kCalls);
   if (calls == nullptr) {
     return "";
   }
-  std::vector<std::string> times;
-  for (const auto& [word, name] : {std::pair("mean", metric::kMeanTime),
-                                   {"start-up", metric::kStartupTime},
-                                   {"timed alone: median", metric::kMedianCall},
-                                   {"p99", metric::kP99Call},
-                                   {"worst", metric::kWorstCall}}) {
-    if (const Metric* const time = result.find(name)) {
-      times.push_back(fmt::format("{} {}", word, format_time(time->current)));
-    }
+  std::string text =
+      fmt::format("watched {:.0f} calls; anything rarer may be missed", calls->current);
+  const Metric* const mean = result.find(metric::kMeanTime);
+  const Metric* const median = result.find(metric::kMedianCall);
+  const Metric* const p99 = result.find(metric::kP99Call);
+  const Metric* const worst = result.find(metric::kWorstCall);
+  if (mean != nullptr && mean->fails() && median != nullptr && p99 != nullptr && worst != nullptr) {
+    text += fmt::format(". Timed alone: median {}, p99 {}, worst {}", format_time(median->current),
+                        format_time(p99->current), format_time(worst->current));
   }
-  return fmt::format("{:.0f} in a row, so a longer period is not ruled out{}{}", calls->current,
-                     times.empty() ? "" : "; ", join(times, ", "));
+  return text;
+}
+
+/// Which metric gave the case its verdict, by which rule, and against what limit.
+std::string describe_decision(const CaseResult& result) {
+  const Metric* const metric = result.find(result.decided_by);
+  if (metric == nullptr || metric->rule == Judged::kByNoRule || !metric->fails_above) {
+    return "";
+  }
+  const bool is_relative =
+      metric->unit == Unit::kNanoseconds && metric->threshold && metric->baseline;
+  const std::string limit = is_relative ? format_change(*metric->fails_above / *metric->baseline)
+                                        : format_value(metric->unit, *metric->fails_above);
+  if (metric->rule == Judged::kByAgreement) {
+    return fmt::format("{}, by the agreement rule: it fails if every process is over {}",
+                       metric->name, limit);
+  }
+  const bool is_under_threshold = metric->gating() == Gating::kClock && metric->fails() &&
+                                  metric->ratio < 1 + metric->threshold.value_or(0);
+  return fmt::format(
+      "{}, by the interval rule: it fails once it is confirmed over {}{}", metric->name, limit,
+      is_under_threshold
+          ? ". That is half the threshold, so that the threshold itself is always caught"
+          : "");
 }
 
 /// ctest takes GoogleTest's skip line for a skip, wherever it stands in the output.
@@ -106,32 +150,28 @@ std::string describe_case(const CaseResult& result) {
   for (const std::string_view line : split(result.message, '\n')) {
     add("", line);
   }
+  const Metric* const step_time = choose_step_time(result);
   for (const Metric& metric : result.metrics) {
     const bool headline =
         metric.name == metric::kTime || metric.name == metric::kKernelTime ||
         metric.name == metric::kPeakMemory ||
         (kind_of(metric.name).optional_memory == &Memory::workspace_bytes && metric.current > 0);
     if (headline || (!metric.shown_only && metric.verdict != Verdict::kPass)) {
-      add("", describe_metric(metric));
+      add("",
+          describe_metric(metric, !is_step_time(metric) || &metric == step_time || !metric.ratio));
     }
   }
+  add("decided by: ", describe_decision(result));
   add("calls: ", describe_calls(result));
   add("throughput: ", describe_throughput(result));
-  const Metric* const time = result.find(metric::kTime);
-  if (time != nullptr && time->verdict == Verdict::kRegressed && time->threshold &&
-      time->ratio < 1 + *time->threshold) {
-    add("note: ",
-        "a confirmed slowdown of over half the threshold fails, so that the threshold "
-        "itself is always caught");
-  }
-  if (!result.control.empty()) {
-    add("control: ", fmt::format("{}; {}{}", result.control, result.processes,
+  if (result.control) {
+    add("control: ", fmt::format("{}; {}{}", describe(*result.control), result.processes,
                                  result.processes == 1 ? " process" : " processes"));
   }
-  for (const std::string& line : result.cause) {
+  for (const std::string& line : describe(result.cause)) {
     add("cause: ", line);
   }
-  for (const std::string& line : result.notes) {
+  for (const std::string& line : describe(result.notes)) {
     add("note: ", line);
   }
   add("time is advisory: ", result.advisory);
@@ -151,13 +191,13 @@ std::string list_notes(const std::vector<CaseResult>& results) {
     if (needs_attention(result)) {
       continue;
     }
-    for (const std::string& note : result.notes) {
-      if (note.find("twin") == std::string::npos) {  // That has a column.
-        cases_by_text[note].push_back(&result);
+    for (const Remark& note : result.notes) {
+      if (note.kind != Remark::kTwin && note.kind != Remark::kTwinIs) {  // Those have a column.
+        cases_by_text[describe(note)].push_back(&result);
       }
     }
-    if (result.control.starts_with("pairs with ")) {
-      cases_by_text["decided by " + result.control].push_back(&result);
+    if (result.has_control(Remark::kPairs)) {
+      cases_by_text["decided by " + describe(*result.control)].push_back(&result);
     }
   }
   std::string lines;

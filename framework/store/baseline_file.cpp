@@ -5,8 +5,6 @@
 
 namespace perfgate {
 
-std::string hash_trace(const Trace& trace) { return stable_hash(encode(trace).to_line()); }
-
 Baseline read_baseline(const std::filesystem::path& path) {
   const JsonNode root = JsonNode::read_file(path);
   auto baseline = decode_versioned<Baseline>(root);

@@ -8,8 +8,6 @@
 
 namespace perfgate {
 
-std::string hash_trace(const Trace& trace);
-
 Baseline read_baseline(const std::filesystem::path& path);
 void write_baseline(const std::filesystem::path& path, const Baseline& baseline);
 

@@ -20,10 +20,15 @@ BisectLog::Cases BisectLog::recall_or(const std::string& base, const std::string
   std::vector<Entry>& entries = file_.comparisons;
   if (next_ == entries.size() || entries[next_].base != base || entries[next_].commit != commit) {
     entries.resize(next_);
-    entries.push_back({base, commit, compare()});
+    Entry entry{base, commit};
+    for (const CaseResult& result : compare()) {
+      entry.cases.push_back({result});
+    }
+    entries.push_back(std::move(entry));
+    file_.schema_version = File::kSchemaVersion;
     write_file_atomically(path_, encode(file_).to_line());
   }
-  return entries[next_++].cases;
+  return results_of(entries[next_++].cases);
 }
 
 void BisectLog::discard() const { std::filesystem::remove(path_); }

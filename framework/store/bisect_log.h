@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/files.h"
-#include "model/result.h"
+#include "store/results_file.h"
 
 namespace perfgate {
 
@@ -30,7 +30,7 @@ class BisectLog {
   struct Entry {
     std::string base{};
     std::string commit{};
-    Cases cases{};
+    std::vector<StoredCase> cases{};
 
     static void fields(auto& self, auto& field) {
       field("base", self.base);
@@ -39,7 +39,7 @@ class BisectLog {
     }
   };
   struct File {
-    static constexpr std::int64_t kSchemaVersion = 1;
+    static constexpr std::int64_t kSchemaVersion = 2;
 
     std::int64_t schema_version = kSchemaVersion;
     std::vector<Entry> comparisons{};

@@ -39,7 +39,7 @@ std::string format_cell(const CaseResult& result, const std::string& name) {
   }
   std::string cell = metric->current > 0 ? fmt::format("{:.5g}", metric->current) : "";
   if (!cell.empty() && metric->baseline > 0 && result.has_baseline &&
-      result.control != kBaseBuildControl) {
+      !result.has_control(Remark::kBaseBuild)) {
     cell += fmt::format("/{:.6g}", *metric->baseline);
     cell += metric->growth ? fmt::format("/{:.6g}", *metric->growth) : "";
   }

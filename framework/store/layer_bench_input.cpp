@@ -63,7 +63,7 @@ Results decode_layer_bench(const JsonNode& root) {
     root.at("results").fail("it holds no run");
   }
   set_measurement(times_ns, peak_bytes, result);
-  result.notes.emplace_back("its peak memory includes parameters and inputs");
+  result.notes.push_back({Remark::kPeakHasInputs});
   return {.run = {.command = kProgram}, .cases = {result}};
 }
 
@@ -88,7 +88,7 @@ void pair_layer_twins(std::vector<CaseResult>& cases) {
       });
       if (!result->twin && twin.test != result->test) {
         result->twin = {*twin.step_ns, twin.find(metric::kPeakMemory)->current};
-        result->notes.push_back("its twin is " + twin.test);
+        result->notes.push_back({Remark::kTwinIs, {twin.test}});
         result->metrics.push_back({.name = metric::kOverhead,
                                    .unit = Unit::kTimes,
                                    .shown_only = true,

@@ -1,75 +1,49 @@
 #include "store/results_file.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <set>
 
 #include "io/codec.h"
-#include "io/files.h"
 #include "store/outputs.h"
 
 namespace perfgate {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// Results are written twice in a run, and read back to be merged, which a pipe cannot take.
-void require_regular_file(const std::filesystem::path& path) {
-  if (std::filesystem::exists(path) && !std::filesystem::is_regular_file(path)) {
-    throw Error(path.string() + ": cannot write results: it is not a regular file");
+/// Earlier releases had only words, of which the review and the history looked for these.
+Remark remark_of(const std::string& text) {
+  for (const auto& [start, kind] :
+       {std::pair<std::string_view, Remark::Kind>{"loosened: ", Remark::kLoosened},
+        {"accepted: ", Remark::kAcceptedAsText},
+        {"pairs with ", Remark::kPairs}}) {
+    if (text.starts_with(start)) {
+      return {kind, {text.substr(start.size())}};
+    }
   }
-}
-
-/// The file itself is replaced, so the lock is on its folder.
-Descriptor lock_results(const std::filesystem::path& path) {
-  require_regular_file(path);
-  const auto folder =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(path)).parent_path();
-  std::filesystem::create_directories(folder);
-  return lock_path(folder);
-}
-
-/// Puts `cases` in the place of what the file holds about the tests of `stale`. The other cases are
-/// kept if `keep` says so of the file, and are not decoded: ctest does this twice for each test.
-void replace_tests(const std::filesystem::path& path, const std::vector<CaseResult>& stale,
-                   const Results& fresh, const std::function<bool(const Json& file)>& keep) {
-  const Descriptor lock = lock_results(path);
-  Json file = Json::parse(encode(fresh).to_line());
-  const std::string text = std::filesystem::exists(path) ? read_file(path, kMaxJsonBytes) : "";
-  Json stored = Json::parse(to_utf8(text, path), nullptr, /*allow_exceptions=*/false,
-                            /*ignore_comments=*/true);
-  if (text.empty() || !keep(stored)) {
-    require_replaceable(path);
-    stored = {{"cases", Json::array()}};
-  }
-  std::map<std::pair<std::string, std::string>, std::set<std::string>> environments;
-  for (const CaseResult& result : stale) {
-    environments[{result.test, result.binary}].insert(result.environment);
-  }
-  // A test that never started has no environment, and stands for the same test in any.
-  auto& cases = stored.at("cases").get_ref<Json::array_t&>();
-  std::erase_if(cases, [&](const Json& old) {
-    const auto same = environments.find({old.at("test"), old.at("binary")});
-    const std::string environment = old.at("environment");
-    return same != environments.end() &&
-           (environment.empty() || same->second.contains("") || same->second.contains(environment));
-  });
-  // Cases that are kept from other code make the whole of no one commit.
-  const Json earlier = stored.value("run", Json::object());
-  if (!cases.empty() && !fresh.run.commit.empty() &&
-      (earlier.value("commit", "") != fresh.run.commit || earlier.value("dirty", false))) {
-    file["run"]["dirty"] = true;
-  }
-  std::ranges::move(file["cases"], std::back_inserter(cases));
-  file["cases"] = std::move(cases);
-  write_file_atomically(path, file.dump() + "\n");
+  return text == "the base build" ? Remark{Remark::kBaseBuild} : Remark{Remark::kText, {text}};
 }
 
 }  // namespace
 
-Results decode_results(const JsonNode& root) { return decode_versioned<Results>(root); }
+std::vector<CaseResult> results_of(const std::vector<StoredCase>& cases) {
+  std::vector<CaseResult> results;
+  for (const StoredCase& stored : cases) {
+    CaseResult& result = results.emplace_back(stored);
+    if (!stored.control && !stored.control_text.empty()) {
+      result.control = remark_of(stored.control_text);
+    }
+    if (stored.cause.empty()) {
+      std::ranges::transform(stored.cause_texts, std::back_inserter(result.cause), remark_of);
+    }
+    if (stored.notes.empty()) {
+      std::ranges::transform(stored.note_texts, std::back_inserter(result.notes), remark_of);
+    }
+  }
+  return results;
+}
 
-std::string format_results(const Results& results) { return encode(results).to_document(); }
+Results decode_results(const JsonNode& root) {
+  const auto file = decode_versioned<ResultsFile>(root);
+  return {file.run, results_of(file.cases)};
+}
 
 std::vector<CaseResult> read_results(const std::filesystem::path& path) {
   return decode_results(JsonNode::read_file(path)).cases;
@@ -84,43 +58,10 @@ void require_replaceable(const std::filesystem::path& path) {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): results may have been cut short.
   }
   if (root && root->is_object() && root->find("schema_version")) {
-    require_known_version(*root, Results::kSchemaVersion);
+    require_known_version(*root, ResultsFile::kSchemaVersion);
   }
   require_output(path.string(), path, "results",
-                 starts_with_key(path, "cases", Results::kSchemaVersion));
-}
-
-void write_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                   const RunContext& run) {
-  require_regular_file(path);
-  write_file_atomically(path, format_results({.run = run, .cases = cases}));
-}
-
-void add_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                 const RunContext& run, const std::optional<CaseResult>& pending) {
-  const Json own_run = Json::parse(encode(run).to_line());
-  replace_tests(path, pending ? std::vector{*pending} : cases, {.run = run, .cases = cases},
-                [&](const Json& file) { return file.contains("run") && file["run"] == own_run; });
-}
-
-void finish_results(const std::filesystem::path& path, const std::string& started) {
-  const Descriptor lock = lock_results(path);
-  const std::string text = std::filesystem::exists(path) ? read_file(path, kMaxJsonBytes) : "";
-  const Json::json_pointer start("/run/started");
-  if (Json file = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-      file.contains(start) && file[start] == started) {
-    file["run"].erase("unfinished");
-    write_file_atomically(path, file.dump() + "\n");
-  }
-}
-
-void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                   const Checkout& checkout) {
-  replace_tests(path, cases, {.run = begin_run("a test binary", {}, checkout), .cases = cases},
-                [&](const Json& /*file*/) {
-                  read_results(path);  // Anyone may have written it, so this names what is wrong.
-                  return true;
-                });
+                 starts_with_key(path, "cases", ResultsFile::kSchemaVersion));
 }
 
 }  // namespace perfgate

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads results. report/results_output.h writes them, since they have words as well as data.
+
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -7,32 +9,42 @@
 
 #include "io/json_reader.h"
 #include "model/result.h"
-#include "model/run_context.h"
 
 namespace perfgate {
 
-Results decode_results(const JsonNode& root);
-std::string format_results(const Results& results);
+/// A result with the words of its remarks, for programs that read the file. perfgate reads those
+/// only where there is no data, as before version 3.
+struct StoredCase : CaseResult {
+  std::string control_text{};
+  std::vector<std::string> cause_texts{};
+  std::vector<std::string> note_texts{};
 
+  static void fields(auto& self, auto& field) {
+    CaseResult::fields(self, field);
+    field.sparse("control", self.control_text);
+    field("cause", self.cause_texts);
+    field("notes", self.note_texts);
+  }
+};
+std::vector<CaseResult> results_of(const std::vector<StoredCase>& cases);
+
+struct ResultsFile {
+  static constexpr std::int64_t kSchemaVersion = 3;
+
+  std::int64_t schema_version = kSchemaVersion;
+  RunContext run{};
+  std::vector<StoredCase> cases{};
+
+  static void fields(auto& self, auto& field) {
+    field("schema_version", self.schema_version);
+    field.sparse("run", self.run);
+    field("cases", self.cases);
+  }
+};
+
+Results decode_results(const JsonNode& root);
 std::vector<CaseResult> read_results(const std::filesystem::path& path);
 /// Throws an Error if the file is of a newer format version, or holds anything but results.
 void require_replaceable(const std::filesystem::path& path);
-void write_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                   const RunContext& run = {});
-
-/// For ctest, which starts one process a test: adds `cases` to the end of the file of `run`, or
-/// replaces the file if it is from any other run. A repeated test replaces its earlier cases. Safe
-/// against other processes doing the same. `pending` is removed: it was added so that a test which
-/// is killed leaves a trace.
-void add_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                 const RunContext& run, const std::optional<CaseResult>& pending = {});
-
-/// Marks the file as whole, if it is of the ctest run that began at `started`.
-void finish_results(const std::filesystem::path& path, const std::string& started);
-
-/// For a test binary that is run directly, and cannot tell where a run begins: replaces what the
-/// file holds about the tests of `cases`, and keeps the rest. As safe as add_results().
-void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                   const Checkout& checkout = {});
 
 }  // namespace perfgate

@@ -32,11 +32,6 @@ Snapshot read_all(const fs::path& folder, bool tolerant) {
   return snapshot;
 }
 
-double growth(const Baseline* baseline, const std::string& clock) {
-  const bool stored = baseline != nullptr && baseline->time_growth.contains(clock);
-  return stored ? baseline->time_growth.at(clock) : 1;
-}
-
 }  // namespace
 
 const Snapshot::Classes& Snapshot::classes_of(const std::string& file) const {
@@ -75,15 +70,6 @@ bool has_new_reason(const Snapshot& base, const Baseline& baseline) {
   return is_real_reason(reason) &&
          std::ranges::none_of(base.classes_of(file),
                               [&](const auto& entry) { return entry.second.reason == reason; });
-}
-
-double time_ratio(const Baseline* before, const Baseline& now, const std::string& clock) {
-  const double measured = growth(&now, clock) / growth(before, clock);
-  // Where `record` did not hold the one against the other, there are only the raw times.
-  const bool linked = now.time_growth.contains(clock) && measured != 1;
-  const TimeBaseline* const was = before == nullptr ? nullptr : before->find_clock(clock);
-  const TimeBaseline* const is = now.find_clock(clock);
-  return was == nullptr || is == nullptr || linked ? measured : is->step_ns() / was->step_ns();
 }
 
 }  // namespace perfgate

@@ -41,8 +41,4 @@ bool is_real_reason(const std::string& reason);
 /// Whether someone gave this baseline a reason that the base has nowhere for the same case.
 bool has_new_reason(const Snapshot& base, const Baseline& baseline);
 
-/// How much longer the step takes in `now` than in `before`, by one of clocks().
-/// With no `before`, that is since the first baseline that `record` held it against.
-double time_ratio(const Baseline* before, const Baseline& now, const std::string& clock);
-
 }  // namespace perfgate

@@ -117,7 +117,7 @@ BaselinePtr Store::load(const fs::path& path, bool local) const {
   return stored;
 }
 
-StoredReference Store::find(const CaseId& id) const {
+Baselines Store::find(const CaseId& id) const {
   std::vector<BaselinePtr> candidates;
   for (const bool local : {false, true}) {
     const fs::path keys = own_folder(local).parent_path();
@@ -150,12 +150,12 @@ StoredReference Store::find(const CaseId& id) const {
     return std::tuple(there.cpu == here.cpu && there.gpu == here.gpu, there.kernels == here.kernels,
                       there.build_type == here.build_type, earlier, version, authority(stored));
   };
-  StoredReference reference;
-  reference.time = best_of(candidates, here, Scope::kTime, authority);
-  reference.memory = best_of(candidates, here, Scope::kMemory, authority);
-  reference.work = best_of(candidates, here, Scope::kCounts, authority);
-  reference.nearest = best_of(candidates, here, Scope::kNothing, nearness);
-  return reference;
+  Baselines found;
+  found.time = best_of(candidates, here, Scope::kTime, authority);
+  found.memory = best_of(candidates, here, Scope::kMemory, authority);
+  found.work = best_of(candidates, here, Scope::kCounts, authority);
+  found.nearest = best_of(candidates, here, Scope::kNothing, nearness);
+  return found;
 }
 
 std::vector<std::string> Store::files_of(const std::string& test, bool local) const {

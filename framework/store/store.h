@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "judge/reference.h"
+#include "model/reference.h"
 #include "store/baseline_file.h"
 
 namespace perfgate {
@@ -29,7 +29,7 @@ class Store {
   [[nodiscard]] bool commits() const { return project_.commits(key_); }
 
   /// Throws an Error if one of the case's files is unreadable.
-  [[nodiscard]] StoredReference find(const CaseId& id) const;
+  [[nodiscard]] Baselines find(const CaseId& id) const;
   /// These four know the cases that were stored for this environment when the store was opened.
   [[nodiscard]] std::int64_t suite_size() const { return suite_size_; }
   [[nodiscard]] bool has_test(const std::string& test) const;

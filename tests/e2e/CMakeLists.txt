@@ -19,6 +19,7 @@ add_executable(e2e_test
   check_test.cpp
   commands_test.cpp
   ctest_test.cpp
+  evidence_test.cpp
   fault_test.cpp
   kept_files_test.cpp
   record_test.cpp

@@ -41,7 +41,7 @@ TEST_F(E2eInputs, AChangedFileIsPairedWithTheOneThatWasRecordedAndIsTheCause) {
   set_work(10);
   for (const Outcome& outcome : {box.perfgate("check", kRelative), box.ctest(kRelative)}) {
     expect_caught_by_pairs(outcome, kRelative);
-    EXPECT_EQ(outcome.at(kRelative).cause.at(0), kModelChanged);
+    EXPECT_EQ(outcome.cause(kRelative), kModelChanged);
   }
 }
 
@@ -54,7 +54,7 @@ TEST_F(E2eInputs, SoIsOneOutsideTheProjectWhosePathIsNotCommitted) {
   set_work(10);
   const Outcome outcome = box.perfgate("check", "Reads.Named");
   expect_caught_by_pairs(outcome, "Reads.Named");
-  EXPECT_TRUE(mentions(outcome.at("Reads.Named").cause.at(0), {"Alice's model has changed"}));
+  EXPECT_TRUE(mentions(outcome.cause("Reads.Named"), {"Alice's model has changed"}));
 }
 
 TEST_F(E2eInputs, SoIsOneThatIsFoundFromTheBinarysOwnPlace) {
@@ -98,7 +98,7 @@ TEST_F(E2eInputs, TheSameBuildAmongTheSameFilesShowsNoChangeInTime) {
   const Outcome outcome = box.perfgate("check", kRelative);
   EXPECT_TRUE(outcome.says(kNoBuild));
   EXPECT_TRUE(outcome.metric(kRelative, metric::kTime).fails());
-  EXPECT_EQ(outcome.at(kRelative).cause.at(0), kModelChanged);
+  EXPECT_EQ(outcome.cause(kRelative), kModelChanged);
 }
 
 TEST_F(E2eInputs, AFileThatIsDeletedIsGivenToTheReferenceOrElseStoredTimesDecide) {
@@ -121,7 +121,7 @@ TEST_F(E2eInputs, StoredTimesJudgeAFileThatAChildReads) {
   EXPECT_TRUE(outcome.says("the reference cannot be given an earlier form"));
   EXPECT_TRUE(outcome.metric(kHelped, metric::kTime).fails());
   EXPECT_EQ(outcome.metric(kHelped, metric::kTime).threshold, 0.3);
-  EXPECT_EQ(outcome.at(kHelped).cause.at(0), kModelChanged);
+  EXPECT_EQ(outcome.cause(kHelped), kModelChanged);
 }
 
 TEST_F(E2eInputs, TheSystemsFilesAndThoseThatTheTestWritesAreNone) {

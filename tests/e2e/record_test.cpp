@@ -51,7 +51,7 @@ TEST_F(E2eRecord, ACaseCanDoWithoutTheReplay) {
   EXPECT_TRUE(read_baseline(box.baseline("Control.Optional")).time.replay);
 
   box.variables["E2E_CHANGES"] = "unreplayed";
-  const std::string control = box.perfgate("check", "Control.Optional").cases.at(0).control;
+  const std::string control = box.perfgate("check", "Control.Optional").control("Control.Optional");
   EXPECT_NE(control.find("probe"), std::string::npos);
   EXPECT_EQ(control.find("replay"), std::string::npos);
   fs::remove(box.baseline("Control.Optional"));
@@ -122,8 +122,8 @@ TEST_F(E2eRecord, ASettingThatCannotBePutBackIsNamedAndTheReplayIsNoControl) {
   ASSERT_TRUE(box.perfgate("record", "Control.Optional").exited(0));
   box.variables["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "7";
   const CaseResult result = box.perfgate("check", "Control.Optional").cases.at(0);
-  EXPECT_EQ(result.control.find("replay"), std::string::npos);
-  EXPECT_TRUE(mentions(join(result.notes, "\n"),
+  EXPECT_EQ(describe(result.control.value()).find("replay"), std::string::npos);
+  EXPECT_TRUE(mentions(join(describe(result.notes), "\n"),
                        {"ONEDNN_PRIMITIVE_CACHE_CAPACITY=7", "cannot be put back"}));
 }
 

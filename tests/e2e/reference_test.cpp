@@ -30,7 +30,7 @@ TEST_F(E2eReference, TheFunctionAndItsScopeComeFirstWithTheBuildOrWithoutIt) {
   for (const char* control : {"pairs with the reference build", kNoBuild}) {
     const Outcome outcome = box.perfgate("check", kScoped);
     EXPECT_TRUE(outcome.says(control));
-    EXPECT_TRUE(mentions(outcome.at(kScoped).cause.at(0),
+    EXPECT_TRUE(mentions(outcome.cause(kScoped),
                          {"divide_often in libown.so: ", "in the scope row of Alice"}));
     EXPECT_FALSE(outcome.at(kScoped).stacks.empty());
     fs::remove_all(box.folder() / "cache");
@@ -54,7 +54,7 @@ TEST_F(E2eReference, ThreadsThatTakeTheStepsCoreFailItAndAreTheCause) {
     const Outcome outcome = box.perfgate("check", kCrowded);
     EXPECT_TRUE(outcome.says(control));
     EXPECT_TRUE(outcome.metric(kCrowded, metric::kTime).fails());
-    EXPECT_TRUE(mentions(outcome.at(kCrowded).cause.at(0), {"behind its own threads"}));
+    EXPECT_TRUE(mentions(outcome.cause(kCrowded), {"behind its own threads"}));
     fs::remove_all(box.folder() / "cache");
   }
 }

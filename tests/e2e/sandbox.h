@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "model/result.h"
+#include "io/text.h"
 #include "process/child.h"
+#include "report/remark_text.h"
+#include "store/results_file.h"
 
 namespace perfgate::e2e {
 
@@ -31,6 +33,16 @@ struct Outcome {
   /// These two throw if there is no such case or metric.
   [[nodiscard]] const CaseResult& at(const std::string& name) const;
   [[nodiscard]] const Metric& metric(const std::string& name, const char* metric_name) const;
+  /// The words of the case's first cause, of its control, and of all its notes.
+  [[nodiscard]] std::string cause(const std::string& name) const {
+    return describe(at(name).cause.at(0));
+  }
+  [[nodiscard]] std::string control(const std::string& name) const {
+    return describe(at(name).control.value());
+  }
+  [[nodiscard]] std::string notes(const std::string& name) const {
+    return join(describe(at(name).notes), "\n");
+  }
 };
 
 /// A scratch folder, with baselines and device locks of its own, in which to run the real programs.

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "io/text.h"
+#include "report/results_output.h"
 #include "sandbox.h"
-#include "store/results_file.h"
 
 namespace perfgate::e2e {
 namespace {

@@ -28,8 +28,8 @@ class E2eUntrustedTrace : public testing::Test {
     write_baseline(path, baseline);
     const Outcome outcome = box.perfgate("check", "Step.Memory");
     EXPECT_TRUE(outcome.gave("Step.Memory", Verdict::kPass));
-    EXPECT_TRUE(outcome.at("Step.Memory").control.find("replay") == std::string::npos);
-    std::string notes = join(outcome.at("Step.Memory").notes, "\n");
+    EXPECT_TRUE(outcome.control("Step.Memory").find("replay") == std::string::npos);
+    std::string notes = outcome.notes("Step.Memory");
     EXPECT_TRUE(mentions(notes, {path.native(), "did not replay"}));
     return notes;
   }

@@ -1,5 +1,5 @@
 add_library(fuzz_targets STATIC
-  baseline_target.cpp config_target.cpp mutator.cpp trace_target.cpp)
+  baseline_target.cpp config_target.cpp evidence_target.cpp mutator.cpp trace_target.cpp)
 perfgate_project_target(fuzz_targets)
 target_include_directories(fuzz_targets PUBLIC ..)
 target_link_libraries(fuzz_targets

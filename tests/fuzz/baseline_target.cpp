@@ -4,9 +4,10 @@
 #include "io/codec.h"
 #include "io/files.h"
 #include "judge/judge.h"
+#include "report/results_output.h"
 #include "report/text_report.h"
-#include "store/results_file.h"
 #include "store/store.h"
+#include "store/upgrade.h"
 #include "support/samples.h"
 
 namespace perfgate::fuzz {
@@ -15,19 +16,21 @@ namespace {
 CaseResult judge_sample_against(const Baseline& baseline) {
   static const Baseline kToday = sample_baseline();
   const auto stored = std::make_shared<StoredBaseline>(StoredBaseline{baseline, {}});
-  Measurement seen{{kToday.memory, kToday.trace, kToday.settings, {}}, {steady_rounds(), {}}};
+  Process seen{.memory = kToday.memory,
+               .work = kToday.work,
+               .controlled = {steady_rounds()},
+               .profile = kToday.profile};
   if (baseline.environment.device != "cpu") {
     for (const char* probe : series::kDeviceProbes) {
-      seen.timings.rounds[probe] = seen.timings.rounds.at(series::kCase);
+      seen.controlled.rounds[probe] = seen.controlled.rounds.at(series::kCase);
     }
-    seen.timings.kernel_rounds = seen.timings.host_rounds = seen.timings.rounds;
-    seen.timings.kernels = kToday.profile;
+    seen.controlled.kernel_rounds = seen.controlled.host_rounds = seen.controlled.rounds;
+    seen.controlled.kernels = kToday.profile;
   }
-  Evidence evidence;
-  evidence.processes.assign(3, seen);
-  evidence.profile = kToday.profile;
-  evidence.final_test = true;
-  return judge(evidence, StoredReference(stored), {}).result;
+  return judge_again({.reference = reference_in_terms_of(kToday, Baselines(stored)),
+                      .outline = outline_of(kToday),
+                      .processes = {seen, seen, seen}})
+      .result;
 }
 
 bool accepts_baseline(const std::string& bytes) {

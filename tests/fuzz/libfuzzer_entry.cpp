@@ -1,4 +1,4 @@
-// libFuzzer's hooks. FUZZ_READER names the target: baseline, config or trace.
+// libFuzzer's hooks. FUZZ_READER names the target: baseline, config, evidence or trace.
 
 #include <algorithm>
 #include <cstdint>
@@ -16,6 +16,7 @@ const Target& target() {
   static const Target kTarget = std::map<std::string, Target (*)()>{
       {"baseline", baseline_target},
       {"config", config_target},
+      {"evidence", evidence_target},
       {"trace", trace_target}}.at(perfgate::environment_variable("FUZZ_READER"))();
   return kTarget;
 }

@@ -27,6 +27,7 @@ void expect_safe_on_mutants(const Target& target) {
 
 TEST(Mutants, OfBaselines) { expect_safe_on_mutants(baseline_target()); }
 TEST(Mutants, OfConfigs) { expect_safe_on_mutants(config_target()); }
+TEST(Mutants, OfEvidence) { expect_safe_on_mutants(evidence_target()); }
 TEST(Mutants, OfTraces) { expect_safe_on_mutants(trace_target()); }
 
 }  // namespace

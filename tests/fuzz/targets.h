@@ -18,6 +18,7 @@ struct Target {
 
 Target baseline_target();
 Target config_target();
+Target evidence_target();
 Target trace_target();
 
 inline void require(bool holds, const char* what) {

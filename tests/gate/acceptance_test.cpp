@@ -2,9 +2,9 @@
 
 #include "gate/acceptance.h"
 
-#include "judge/judge.h"
+#include "report/remark_text.h"
 #include "support/branch.h"
-#include "support/expect.h"
+#include "support/judging.h"
 
 namespace perfgate {
 namespace {
@@ -15,26 +15,19 @@ class AcceptanceTest : public testing::Test {
 
   /// Judges a build that takes `ratio` of the base build's time, as `compare` does.
   CaseResult judged(double ratio, std::int64_t peak_bytes = 100'000) {
-    const Baseline sample = sample_baseline();
-    const Acceptance accepted(base, head, sample.id, here, Policy{}.threshold);
-    LiveReference built;
-    built.counted.trace = sample.trace;
-    built.counted.memory = accepted.raise(base_memory);
-    Measurement seen;
-    seen.counts.memory = base_memory;
-    seen.counts.memory.peak_bytes = peak_bytes;
-    seen.counts.trace = sample.trace;
-    seen.timings.rounds = steady_rounds(ratio);
-    Timings timings;
-    timings.rounds = steady_rounds();
-    accepted.raise(timings);
-    Evidence evidence;
-    evidence.processes.assign(6, seen);
-    built.timings.assign(6, timings);
-    evidence.final_test = true;
-    CaseResult result = judge(evidence, built, {}).result;
-    accepted.restate(base_memory, result);
-    return result;
+    Baseline built = sample_baseline();
+    built.memory = base_memory;
+    Process other = process_of(built);
+    other.paired = {steady_rounds()};
+    Process own = other;
+    own.memory.value().peak_bytes = peak_bytes;
+    own.paired = {steady_rounds(ratio)};
+    return judge_again({.against = Against::kBaseBuild,
+                        .accepted = find_accepted(base, head, built.id, here, {}),
+                        .outline = outline_of(built),
+                        .processes = std::vector(6, own),
+                        .others = std::vector(6, other)})
+        .result;
   }
 
   Snapshot base;
@@ -53,7 +46,8 @@ TEST_F(AcceptanceTest, AnAcceptedTimeExcusesThatSizeAndNoMemory) {
   EXPECT_NEAR(time.baseline_samples.at(0), 1e6, 1e-3);
   EXPECT_LT(time.low.value(), 1.2);
   EXPECT_GT(time.high.value(), 1.2);
-  EXPECT_EQ(result.notes, std::vector<std::string>{"accepted: time +20.0%; reason: a safer sum"});
+  EXPECT_EQ(describe(result.notes),
+            std::vector<std::string>{"accepted: time +20.0%; reason: a safer sum"});
 
   EXPECT_EQ(judged(1.6).verdict, Verdict::kRegressed);
   EXPECT_EQ(judged(1.2, 120'000).verdict, Verdict::kRegressed);
@@ -68,27 +62,15 @@ TEST_F(AcceptanceTest, AcceptedMemoryExcusesThatSizeAndNoTime) {
   EXPECT_EQ(judged(1.08, 150'000).verdict, Verdict::kRegressed);
 }
 
-TEST_F(AcceptanceTest, AnAcceptanceDoesNotClearACaseThatCouldNotBeSeen) {
-  put(head, recorded_again(1, "a cache")).memory.peak_bytes = 150'000;
-  CaseResult result{.verdict = Verdict::kInconclusive};
-  result.metrics = {{.name = metric::kPeakMemory, .verdict = Verdict::kPass, .baseline = 150'000}};
-  Acceptance(base, head, sample_baseline().id, here, 0.1).restate(base_memory, result);
-  EXPECT_EQ(result.notes.size(), 1);
-  EXPECT_EQ(result.verdict, Verdict::kInconclusive);
-}
-
 TEST_F(AcceptanceTest, GrowthIsExcusedOverABaselineWithNoKernelTimeOrWorkspaces) {
   put(base, sample_baseline()).memory.total_bytes += 1 << 20;
   Baseline& now = put(head, recorded_again(1.3, "a safer kernel"));
   now.kernel_time = now.time;
   now.memory.workspace_bytes = 1 << 20;
   now.memory.total_bytes += 50'000;
-  const Acceptance accepted(base, head, now.id, now.environment, 0.1);
-  EXPECT_EQ(accepted.raise(base_memory).total_bytes, base_memory.total_bytes + 50'000);
-  Timings timings;
-  timings.kernel_rounds[series::kCase] = {100};
-  accepted.raise(timings);
-  EXPECT_DOUBLE_EQ(timings.kernel_rounds[series::kCase].front(), 130);
+  const Acceptance accepted = find_accepted(base, head, now.id, now.environment, {});
+  EXPECT_EQ(accepted.metrics.at("total_memory").raise(400'000), 450'000);
+  EXPECT_DOUBLE_EQ(accepted.metrics.at(metric::kKernelTime).raise(100), 130);
 }
 
 TEST_F(AcceptanceTest, MemoryCarriesOverToOtherKernelsAndIsExactOnItsOwn) {

@@ -1,13 +1,16 @@
 // The first pass, the sampler and the judge together, on steps whose every call has a given time.
 
 #include "gate/acceptance.h"
-#include "gate/case_gate.h"
-#include "io/text.h"
-#include "judge/call_metrics.h"
+#include "judge/watched_calls.h"
+#include "judge/worse.h"
+#include "measure/call_pass.h"
+#include "measure/sampler.h"
+#include "report/remark_text.h"
 #include "report/text_report.h"
 #include "support/branch.h"
 #include "support/expect.h"
 #include "support/fake_device.h"
+#include "support/judging.h"
 #include "support/random.h"
 
 namespace perfgate {
@@ -29,15 +32,15 @@ Cost starting(int calls, double extra_ns) {
 
 class Calls : public testing::Test {
  protected:
-  Measurement run_process(const Cost& cost) {
+  Process run_process(const Cost& cost) {
     FakeClock clock;
     FakeDevice device;
     int calls = 0;
     const auto call = [&] { clock.sleep(std::llround(cost(++calls) * machine * noise())); };
-    Measurement seen{
-        watch_calls(device, clock, {.call = call}, {.calls = reference.calls(), .seconds = 6}), {}};
-    seen.counts.trace = sample_baseline().trace;
-    seen.counts.trace.steps.resize(operators(), Step(seen.counts.trace.steps.front()));
+    Counts counts =
+        watch_calls(device, clock, {.call = call}, {.calls = reference.calls(), .seconds = 6});
+    counts.trace = sample_baseline().trace;
+    counts.trace.steps.resize(operators(), Step(counts.trace.steps.front()));
     Sampler sampler(device, clock, false);
     const Loop loop = [&](std::int64_t count) {
       for (; count > 0; --count) {
@@ -45,32 +48,33 @@ class Calls : public testing::Test {
       }
     };
     sampler.add(series::kCase, {.loop = loop}, 5);
-    seen.timings = sampler.sample({.series = {series::kCase}, .min_rounds = 24});
-    seen.timings.rounds.merge(steady_rounds(1, machine, machine));
-    return seen;
+    Timings timings = sampler.sample({.series = {series::kCase}, .min_rounds = 24});
+    timings.rounds.merge(steady_rounds(1, machine, machine));
+    return process_of(counts, timings);
   }
 
   Baseline record(const Cost& cost) {
-    std::vector<Measurement> processes(3);
+    std::vector<Process> processes(3);
     std::ranges::generate(processes, [&] { return run_process(cost); });
     Baseline baseline = sample_baseline();
     baseline.time.series_ns[series::kCase] = kStepNs;
-    baseline.memory = processes.front().counts.memory;
+    baseline.memory = processes.front().memory.value();
     baseline.call_summary = summarise_calls(processes, 0.1);
     stored = std::make_shared<StoredBaseline>(StoredBaseline{baseline, {}});
-    reference = StoredReference(stored);
+    reference = Baselines(stored);
     return baseline;
   }
 
   CaseResult check(const Cost& cost, const CaseInfo& info = {}) {
-    CaseResult result;
-    judge_sequentially({}, info, reference, {}, result, [&](Evidence& evidence, bool /*suspect*/) {
-      evidence.processes.push_back(run_process(cost));
-      if (!evidence.watch_next) {
-        evidence.processes.back().counts.call_times.reset();
+    Evidence blank = evidence_of(*stored, reference);
+    blank.info = info;
+    return judge_with(blank, [&](Evidence& evidence, Need need) {
+      Process& process = evidence.processes.emplace_back(run_process(cost));
+      if (need != Need::kWatchedProcess) {
+        process.memory.reset();
+        process.calls.reset();
       }
     });
-    return result;
   }
 
   static testing::AssertionResult fails_by(const CaseResult& result, const char* name) {
@@ -84,7 +88,7 @@ class Calls : public testing::Test {
   std::function<std::size_t()> operators = [] { return 10; };
   Random random{1};
   std::shared_ptr<StoredBaseline> stored;
-  StoredReference reference;
+  Baselines reference;
 };
 
 TEST_F(Calls, AStallThatNoTypicalSliceHasFailsTheMeanByItsTrueSize) {
@@ -93,8 +97,8 @@ TEST_F(Calls, AStallThatNoTypicalSliceHasFailsTheMeanByItsTrueSize) {
   ASSERT_TRUE(fails_by(result, metric::kMeanTime));
   EXPECT_EQ(result.find(metric::kTime)->verdict, kPass);
   EXPECT_NEAR(result.find(metric::kMeanTime)->ratio.value(), 1.84, 0.01);
-  EXPECT_TRUE(mentions(describe_case(result),
-                       {"one call in 32 stalls for 5", "1024 in a row", "median 185", "p99 5.1"}));
+  EXPECT_TRUE(mentions(describe_case(result), {"one call in 32 stalls for 5", "watched 1024 calls",
+                                               "median 185", "p99 5.1"}));
   EXPECT_TRUE(mentions(describe_run({result}, false), {"+84."}));
   for (const int period : {100, 200, 1000}) {
     EXPECT_TRUE(fails_by(check(stalling(period, 0.3 * period * kStepNs)), metric::kMeanTime));
@@ -144,7 +148,7 @@ TEST_F(Calls, ANeighboursBurstsFailNothingAndHideNoStall) {
   for (int run = 0; run < 5; ++run) {
     const CaseResult result = check(steady);
     EXPECT_FALSE(result.find(metric::kStartupTime)->fails());
-    EXPECT_TRUE(result.cause.empty() || !mentions(result.cause.front(), {"stalls"}));
+    EXPECT_FALSE(has_remark(result.cause, Remark::kStalls));
   }
   EXPECT_TRUE(fails_by(check(stalling(200, 60 * kStepNs)), metric::kMeanTime));
 }
@@ -162,7 +166,7 @@ TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
   const CaseResult result = check(starting(12, 40e6));
   ASSERT_TRUE(fails_by(result, metric::kStartupTime));
   EXPECT_NEAR(result.find(metric::kStartupTime)->current, 480e6, 1e6);
-  EXPECT_TRUE(mentions(result.cause.front(), {"first calls", "before_each"}));
+  EXPECT_TRUE(mentions(describe(result.cause.front()), {"first calls", "before_each"}));
   EXPECT_EQ(check(starting(200, 40e6)).verdict, kRegressed);
   EXPECT_TRUE(fails_by(check(starting(1030, 1e6)), metric::kStartupTime));
   EXPECT_EQ(check(starting(1, 4e6)).verdict, kPass);
@@ -195,13 +199,14 @@ TEST_F(Calls, AStepThatSlowsIsToldSoAndFailsOnlyIfThatIsNew) {
   record(steady);
   const CaseResult newly = check(growing);
   EXPECT_EQ(newly.verdict, kRegressed);
-  EXPECT_TRUE(mentions(join(newly.notes, "\n"), {"slows from call to call", "before_each"}));
+  EXPECT_TRUE(
+      mentions(join(describe(newly.notes), "\n"), {"slows from call to call", "before_each"}));
 
   EXPECT_TRUE(record(growing).call_summary.value().slows);
   const CaseResult still = check(growing);
   EXPECT_EQ(still.verdict, kInconclusive);
   EXPECT_EQ(still.processes, 3);
-  EXPECT_TRUE(mentions(join(still.notes, "\n"), {"slows from call to call"}));
+  EXPECT_TRUE(mentions(join(describe(still.notes), "\n"), {"slows from call to call"}));
 }
 
 TEST_F(Calls, AMachineThatChangesSpeedOnceIsNoSlowingStep) {
@@ -215,7 +220,8 @@ TEST_F(Calls, WorkThatVariesIsToldSoAndIsNeverCleared) {
   EXPECT_TRUE(record(steady).call_summary.value().work_varies);
   const CaseResult result = check(steady);
   EXPECT_EQ(result.verdict, kInconclusive);
-  EXPECT_TRUE(mentions(join(result.notes, "\n"), {"the work varies", "operators from 30 to 40"}));
+  EXPECT_TRUE(
+      mentions(join(describe(result.notes), "\n"), {"the work varies", "operators from 30 to 40"}));
 }
 
 TEST_F(Calls, ThroughputFollowsTheMean) {
@@ -231,20 +237,29 @@ TEST_F(Calls, ThroughputFollowsTheMean) {
 
 TEST_F(Calls, AWorseStallOrStartUpNeedsAReasonWhichAComparisonHonours) {
   const Baseline before = record(steady);
-  Baseline now = record([](int call) { return stalling(32, 5e6)(call) + (call == 1 ? 1e9 : 0); });
-  EXPECT_TRUE(call_growth(before, before, 1, 0.1).phrases().empty());
-  EXPECT_TRUE(mentions(join(call_growth(before, now, 1, 0.1).phrases(), ", "),
-                       {"mean_time +84.", "startup_time +1"}));
+  const Cost worse = [](int call) { return stalling(32, 5e6)(call) + (call == 1 ? 1e9 : 0); };
+  Baseline now = record(worse);
+  EXPECT_EQ(failures_of({.metrics = compare_baselines(before, before, {})}), "");
+  EXPECT_EQ(failures_of({.metrics = compare_baselines(before, now, {})}), "mean_time startup_time");
   Snapshot base;
   Snapshot head;
   put(base, before);
   for (const bool explained : {false, true}) {
     now.reason = explained ? "it logs" : "";
     put(head, now);
-    CallSummary raised = before.call_summary.value();
-    Acceptance(base, head, now.id, now.environment, 0.1).raise(raised);
-    EXPECT_NEAR(raised.stall_shares.front(), explained ? 0.84 : 0, 0.01);
-    EXPECT_NEAR(raised.startup_ns, explained ? 1e9 : 0, 2e7);
+    const auto compare = [&](const Cost& cost) {
+      const Evidence blank{.against = Against::kBaseBuild,
+                           .accepted = find_accepted(base, head, now.id, now.environment, {}),
+                           .outline = outline_of(now)};
+      return failures_of(judge_with(blank, [&](Evidence& evidence, Need /*any*/) {
+        for (Process* const process : {&evidence.others.emplace_back(run_process(steady)),
+                                       &evidence.processes.emplace_back(run_process(cost))}) {
+          std::swap(process->paired, process->controlled);
+        }
+      }));
+    };
+    EXPECT_EQ(compare(worse), explained ? "" : "mean_time startup_time");
+    EXPECT_EQ(compare(stalling(32, 8e6)), metric::kMeanTime);
   }
 }
 

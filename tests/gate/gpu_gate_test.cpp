@@ -1,16 +1,14 @@
 // The sampler, the baseline and the judge together, on a stand-in for a GPU, where the mock in
 // tests/gpu cannot serve: with noise between processes, and a host whose speed changes.
 
-#include "gate/baseline_builder.h"
-#include "gate/case_gate.h"
-#include "io/codec.h"
-#include "judge/summary.h"
-#include "judge/time_metrics.h"
+#include "judge/recording.h"
 #include "measure/kernel_runs.h"
+#include "measure/sampler.h"
+#include "report/remark_text.h"
 #include "support/expect.h"
 #include "support/fake_device.h"
+#include "support/judging.h"
 #include "support/random.h"
-#include "support/samples.h"
 
 namespace perfgate {
 namespace {
@@ -79,23 +77,21 @@ class SimulatedGpu : public testing::Test {
     card_speed = host_slowness = 1;
     // With no reference build, the probes confirm 10% only in a small suite.
     policy.suite_size = replayed ? 60 : 1;
-    std::vector<Timings> processes(10);
-    std::ranges::generate(processes, [&] { return run_process(); });
-    Baseline baseline = sample_baseline();
+    const Baseline sample = sample_baseline();
+    std::vector<Process> processes(10);
+    std::ranges::generate(processes, [&] { return process_of(sample, run_process()); });
+    Baseline baseline = summarise(processes, policy);
     baseline.environment.device = "cuda";
-    fit_times(processes, baseline);
+    baseline.trace = sample.trace;
     static_cast<Baseline&>(*stored) =
         decode<Baseline>(JsonNode::parse(encode(baseline).to_line(), "baseline"));
   }
 
   CaseResult check(const Slowdown& slowdown = {}) {
-    CaseResult result{.strict = true};
-    judge_sequentially(
-        {}, {}, StoredReference(stored), policy, result, [&](Evidence& evidence, bool /*suspect*/) {
-          evidence.processes.push_back(
-              {{stored->memory, stored->trace, stored->settings, {}}, run_process(slowdown)});
-        });
-    return result;
+    return judge_with(evidence_of(*stored, Baselines(stored), policy),
+                      [&](Evidence& evidence, Need /*any*/) {
+                        evidence.processes.push_back(process_of(*stored, run_process(slowdown)));
+                      });
   }
 
   Random random{1};
@@ -120,7 +116,8 @@ TEST_F(SimulatedGpu, ACardOrAHostThatIsSlowerThroughoutFailsNothing) {
         card_speed = speed;
         const CaseResult result = check();
         EXPECT_EQ(result.verdict, Verdict::kPass);
-        EXPECT_TRUE(mentions(join(result.notes, "\n"), {"clock has changed from", "MHz to"}));
+        EXPECT_TRUE(
+            mentions(join(describe(result.notes), "\n"), {"clock has changed from", "MHz to"}));
       }
       card_speed = 1;
       host_slowness = 1.2;
@@ -164,7 +161,8 @@ TEST_F(SimulatedGpu, ACardThatStaysThrottledIsMeasuredAllTheSameAndNamed) {
   throttled = [](std::int64_t now_ns) { return now_ns > 20'000'000; };
   const CaseResult result = check();
   EXPECT_EQ(result.verdict, Verdict::kPass);
-  EXPECT_TRUE(mentions(join(result.notes, "\n"), {"stayed throttled for 12 of 12 rounds"}));
+  EXPECT_TRUE(
+      mentions(join(describe(result.notes), "\n"), {"stayed throttled for 12 of 12 rounds"}));
 }
 
 TEST_F(SimulatedGpu, CalibrationSlowsTheKernelsAndNotTheHost) {

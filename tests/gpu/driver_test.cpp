@@ -35,7 +35,7 @@ TEST_F(MockDriver, LaunchesThatStaySlowerAfterATraceAreInNoTime) {
   ASSERT_TRUE(record(kLaunches).exited(0));
   const Outcome paired = check_rebuilt(kLaunches);
   EXPECT_TRUE(paired.gave(kLaunches, Verdict::kPass));
-  EXPECT_TRUE(paired.at(kLaunches).control.starts_with("pairs"));
+  EXPECT_TRUE(paired.control(kLaunches).starts_with("pairs"));
   EXPECT_NEAR(paired.at(kLaunches).step_ns.value(), 201 * 5000, 5000);
   EXPECT_NEAR(paired.metric(kLaunches, metric::kBackstop).ratio.value(), 1, 0.01);
 }
@@ -81,7 +81,7 @@ TEST_F(MockDriver, ACardThatIsSlowerThroughoutFailsNothingAndIsNamed) {
   behave("speed=0.5");
   const Outcome slower = box.perfgate("check", kAlone, {"--threshold", "45%"});
   EXPECT_TRUE(slower.gave(kAlone, Verdict::kPass));
-  EXPECT_NE(slower.at(kAlone).control.find("device"), std::string::npos);  // Probes, not pairs.
+  EXPECT_NE(slower.control(kAlone).find("device"), std::string::npos);  // Probes, not pairs.
   EXPECT_TRUE(slower.says("from 1980 MHz to 990 MHz"));
 }
 

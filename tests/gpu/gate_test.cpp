@@ -67,7 +67,7 @@ TEST_F(GpuGate, ASlowerKernelFailsOnAnyStream) {
   EXPECT_EQ(slower.metric("Kernel.OnASideStream", metric::kHostTime).verdict, Verdict::kRegressed);
   for (const char* name : {"Kernel.OnASideStream", "Kernel.InAGraph", "Kernel.BehindTheHost"}) {
     EXPECT_EQ(slower.metric(name, metric::kKernelTime).verdict, Verdict::kRegressed) << name;
-    EXPECT_NE(slower.at(name).cause.at(0).find("spin"), std::string::npos) << name;
+    EXPECT_NE(slower.cause(name).find("spin"), std::string::npos) << name;
   }
   EXPECT_EQ(slower.metric("Kernel.BehindTheHost", metric::kTime).verdict, Verdict::kPass);
 }

@@ -46,7 +46,7 @@ class OnMock : public NeedsMockGpu {
     const Metric& kernels = outcome.metric(name, metric::kKernelTime);
     EXPECT_EQ(kernels.verdict, Verdict::kRegressed);
     EXPECT_NEAR(kernels.ratio.value(), 1.1, 0.005);
-    const std::vector<std::string>& cause = outcome.at(name).cause;
+    const std::vector<std::string> cause = describe(outcome.at(name).cause);
     EXPECT_TRUE(cause.at(0).starts_with("kernel ") && cause.at(0).find(kernel) != std::string::npos)
         << cause.at(0);
     EXPECT_EQ(std::ranges::count_if(cause, [](auto& line) { return line.starts_with("kernel "); }),

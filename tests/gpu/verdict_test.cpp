@@ -42,7 +42,7 @@ TEST_F(MockVerdict, AModelFileWhoseKernelIsTenPercentSlowerFailsByPairsAndIsName
   const Outcome slower = box.perfgate("check", name);
   EXPECT_TRUE(slower.says("pairs with the reference build"));
   EXPECT_NEAR(slower.metric(name, metric::kKernelTime).ratio.value(), 1.1, 0.005);
-  EXPECT_EQ(slower.at(name).cause.at(0), "the file model has changed");
+  EXPECT_EQ(slower.cause(name), "the file model has changed");
 }
 
 TEST_F(MockVerdict, TwoBuildsAreComparedByTheirKernels) {

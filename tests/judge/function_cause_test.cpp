@@ -1,12 +1,26 @@
 #include "judge/function_cause.h"
 
+#include <cmath>
+
 #include "io/codec.h"
 #include "support/expect.h"
+#include "support/judging.h"
 
 namespace perfgate {
 namespace {
 
-using Lines = std::vector<std::string>;
+const Remark kAddedClone{Remark::kOperatorCount, {"aten::clone"}, {0, 1}};
+const Remark kSameWork{Remark::kSameWork, {}, {0}};
+
+/// With its times in whole microseconds.
+Remarks causes_of(CaseResult result) {
+  for (Remark& cause : result.cause) {
+    for (double& number : cause.numbers) {
+      number = cause.kind == Remark::kOperatorCount ? number : std::round(number / 1000);
+    }
+  }
+  return result.cause;
+}
 
 const Frame kStep{"Text_Step_Test::TestBody::{lambda}", "my_perf"};
 const Frame kSplit{"split", "libtext.so"};
@@ -29,7 +43,7 @@ CaseResult slowed_from_100_us(double now_us) {
                        .verdict = Verdict::kRegressed,
                        .baseline = 1e5,
                        .ratio = now_us / 100}},
-          .cause = {"+1 aten::clone", "the work is the same"}};
+          .cause = {kAddedClone, kSameWork}};
 }
 
 TEST(FunctionCause, TheFunctionThatGrewComesFirstThoughAnotherIsLarger) {
@@ -38,8 +52,10 @@ TEST(FunctionCause, TheFunctionThatGrewComesFirstThoughAnotherIsLarger) {
       stacks_of({{{kStep, kSplit}, {90}}, {{kStep, kSplit, kFold}, {10}}}, 100),
       stacks_of({{{kStep, kSplit}, {90}}, {{kStep, kSplit, kFold}, {30, "text.cpp:7"}}}, 120),
       result);
-  EXPECT_EQ(result.cause, (Lines{"fold_case in libtext.so: 10 us -> 30 us, at text.cpp:7",
-                                 "+1 aten::clone", "the work is the same"}));
+  EXPECT_EQ(causes_of(result),
+            (Remarks{{Remark::kFunctionGrew, {"fold_case in libtext.so", "text.cpp:7"}, {10, 30}},
+                     kAddedClone,
+                     kSameWork}));
   EXPECT_EQ(result.stacks.at(1), (FlameBox{1, "split in libtext.so", 1e5, 1.2e5}));
 }
 
@@ -49,11 +65,10 @@ TEST(FunctionCause, LibraryTimeIsItsCallersAndTheStepItselfYieldsToItsOperators)
   add_function_causes(stacks_of({{{kStep}, {100}}}, 100),
                       stacks_of({{{kStep}, {100}}, {{kStep, kClone}, {50}}}, 150), result);
   EXPECT_EQ(
-      result.cause,
-      (Lines{
-          "+1 aten::clone",
-          "Text_Step_Test::TestBody::{lambda} in my_perf: 100 us -> 150 us, mostly in aten::clone",
-          "the work is the same"}));
+      causes_of(result),
+      (Remarks{kAddedClone,
+               {Remark::kFunctionGrew, {kStep.name + " in my_perf", "", "aten::clone"}, {100, 150}},
+               kSameWork}));
 }
 
 TEST(FunctionCause, ABaselineHidesScopesAndLinesAndStillMatchesARenamedProgram) {
@@ -68,8 +83,10 @@ TEST(FunctionCause, ABaselineHidesScopesAndLinesAndStillMatchesARenamedProgram) 
   CaseResult result = slowed_from_100_us(130);
   add_function_causes(decode<Stacks>(JsonNode::parse(text, "stacks")),
                       stacks_of({{{moved, kScope}, {50}}, {{moved, other}, {80}}}, 130), result);
-  EXPECT_TRUE(mentions(result.cause.front(),
-                       {"my_perf.new: 100 us -> 130 us, mostly in the scope row of Alice"}));
+  EXPECT_EQ(causes_of(result).front(),
+            (Remark{Remark::kFunctionGrew,
+                    {kStep.name + " in my_perf.new", "", "the scope row of Alice"},
+                    {100, 130}}));
 }
 
 TEST(FunctionCause, GrowthInManySmallFunctionsNamesTheirCaller) {
@@ -82,14 +99,15 @@ TEST(FunctionCause, GrowthInManySmallFunctionsNamesTheirCaller) {
   }
   CaseResult result = slowed_from_100_us(120);
   add_function_causes(stacks_of(before, 100), stacks_of(now, 120), result);
-  EXPECT_EQ(result.cause.front(), "split in libtext.so, with all that it calls: 40 us -> 60 us");
+  EXPECT_EQ(causes_of(result).front(),
+            (Remark{Remark::kCalleesGrew, {"split in libtext.so"}, {40, 60}}));
 }
 
 TEST(FunctionCause, TooFewSamplesNameNothing) {
   CaseResult result = slowed_from_100_us(110);
   add_function_causes(stacks_of({{{kSplit}, {50}}, {{kFold}, {50}}}, 100, 20),
                       stacks_of({{{kSplit}, {50}}, {{kFold}, {60}}}, 110, 20), result);
-  EXPECT_EQ(result.cause.front(), "+1 aten::clone");
+  EXPECT_EQ(result.cause.front(), kAddedClone);
 }
 
 TEST(FunctionCause, AStoredStackThatSkipsADepthIsRefused) {

@@ -1,10 +1,8 @@
 #include "judge/judge.h"
 
-#include "gate/case_gate.h"
-#include "io/text.h"
 #include "judge/cause.h"
 #include "support/expect.h"
-#include "support/samples.h"
+#include "support/judging.h"
 
 namespace perfgate {
 namespace {
@@ -16,49 +14,36 @@ class JudgeTest : public testing::Test {
  protected:
   JudgeTest() {
     static_cast<Baseline&>(*stored) = sample_baseline();
-    now.counts = {stored->memory, stored->trace, stored->settings, {}};
-    now.timings.rounds = steady_rounds();
+    today = static_cast<const Counts&>(*stored);
   }
 
   /// Repeats that process until the verdict is settled.
   CaseResult run() {
-    CaseResult result;
-    judge_sequentially(
-        settings, {}, reference, policy, result,
-        [&](Evidence& evidence, bool /*suspect*/) { evidence.processes.push_back(now); });
-    return result;
+    Process process = process_of(today, timings);
+    process.profile = profile;
+    return judge_repeating(evidence_of(today, reference, policy), process);
   }
 
-  /// The metrics that fail the case.
-  std::string failures() {
-    std::vector<std::string> names;
-    for (const Metric& metric : run().metrics) {
-      if (metric.verdict == kRegressed && !metric.shown_only) {
-        names.push_back(metric.name);
-      }
-    }
-    return join(names, " ");
-  }
-
-  std::string cause() { return join(run().cause, "\n"); }
+  std::string failures() { return failures_of(run()); }
 
   void add_twin(double stored_ns, double now_ns) {
     stored->time.series_ns[series::kTwin] = stored_ns;
-    now.timings.rounds[series::kTwin].assign(now.timings.rounds[series::kCase].size(), now_ns);
+    timings.rounds[series::kTwin].assign(timings.rounds[series::kCase].size(), now_ns);
   }
 
   std::shared_ptr<StoredBaseline> stored = std::make_shared<StoredBaseline>();
-  StoredReference reference{stored};
-  Measurement now;
+  Baselines reference{stored};
+  Counts today;
+  Timings timings{steady_rounds()};
+  Profile profile;
   Policy policy;
-  Settings settings;
 };
 
 TEST_F(JudgeTest, ASuspectAndAStrictRunEachDoubleTheProcessesOfAnOpenCase) {
   stored->time.replay.value().ratios = {0.8, 1.25, 0.8, 1.25};
   const auto processes = [&](double slowdown, bool strict) {
-    now.timings.rounds = steady_rounds(1 + slowdown);
-    settings.strict = strict;
+    timings.rounds = steady_rounds(1 + slowdown);
+    policy.strict = strict;
     const CaseResult result = run();
     EXPECT_EQ(result.verdict, kInconclusive);
     return result.processes;
@@ -71,30 +56,30 @@ TEST_F(JudgeTest, ASuspectAndAStrictRunEachDoubleTheProcessesOfAnOpenCase) {
 
 TEST_F(JudgeTest, AStepWithNoOperatorThatTakesNoTimeIsNeverCleared) {
   const auto verdict_at = [&](double step_ns) {
-    stored->trace = now.counts.trace = {};
+    stored->trace = today.trace = {};
     stored->time.series_ns[series::kCase] = step_ns;
-    now.timings.rounds = steady_rounds(step_ns / 1e6);
+    timings.rounds = steady_rounds(step_ns / 1e6);
     return run().verdict;
   };
   EXPECT_EQ(verdict_at(20), kPass);
   EXPECT_EQ(verdict_at(0.3), kInconclusive);
-  EXPECT_TRUE(mentions(join(run().notes, "\n"), {"seems to do nothing", "0.3 ns"}));
+  EXPECT_TRUE(has_remark(run().notes, Remark::kIdle));
   policy.advisory = true;
   EXPECT_EQ(verdict_at(0.3), kPass);
 }
 
 TEST_F(JudgeTest, AHeapThatCannotBeCountedIsSaidToBeSo) {
-  now.counts.memory.calls = 256;
-  EXPECT_TRUE(mentions(join(run().notes, "\n"), {"the heap is not counted"}));
-  now.counts.memory.heap_peak_bytes = 0;
+  today.memory.calls = 256;
+  EXPECT_TRUE(has_remark(run().notes, Remark::kHeapUncounted));
+  today.memory.heap_peak_bytes = 0;
   EXPECT_TRUE(run().notes.empty());
 }
 
 TEST_F(JudgeTest, TheMachinesOwnBaselineGivesWhatAnOlderCommittedOneLacks) {
   reference.memory = std::make_shared<StoredBaseline>(*stored);
-  stored->memory.calls = now.counts.memory.calls = 512;
+  stored->memory.calls = today.memory.calls = 512;
   stored->memory.heap_peak_bytes = 0;
-  now.counts.memory.heap_peak_bytes = 5000;
+  today.memory.heap_peak_bytes = 5000;
   EXPECT_EQ(reference.calls(), 512);
   EXPECT_EQ(failures(), metric::kHeapMemory);
 }
@@ -117,7 +102,7 @@ TEST_F(JudgeTest, EachKindOfMemoryFailsOnlyAboveItsThreshold) {
                                      {"total_memory", &Memory::total_bytes},
                                      {metric::kFirstCallMemory, &Memory::first_call_bytes},
                                      {"output_memory", &Memory::output_peak_bytes}}) {
-    Memory& memory = now.counts.memory = stored->memory;
+    Memory& memory = today.memory = stored->memory;
     memory.*member += memory.*member / 100;
     EXPECT_EQ(run().verdict, kPass) << name;
     memory.*member += 1;
@@ -128,7 +113,7 @@ TEST_F(JudgeTest, EachKindOfMemoryFailsOnlyAboveItsThreshold) {
 }
 
 TEST_F(JudgeTest, SamplesAreOnTheBaselinesScaleWhateverTheMachinesSpeed) {
-  now.timings.rounds = steady_rounds(3, 2, 2);
+  timings.rounds = steady_rounds(3, 2, 2);
   const CaseResult result = run();
   const Metric& time = *result.find(metric::kTime);
   ASSERT_EQ(time.baseline_samples.size(), 10);
@@ -139,9 +124,9 @@ TEST_F(JudgeTest, SamplesAreOnTheBaselinesScaleWhateverTheMachinesSpeed) {
 
 TEST_F(JudgeTest, TheOperatorDiffHasTheHeaviestChangesAndCountsTheRest) {
   EXPECT_TRUE(run().operators.empty());
-  now.counts.trace.steps.pop_back();
+  today.trace.steps.pop_back();
   for (std::int64_t size = 1; size <= 51; ++size) {
-    add_step(now.counts.trace, "aten::clone", {{size}}, {{size}});
+    add_step(today.trace, "aten::clone", {{size}}, {{size}});
   }
   const CaseResult result = run();
   ASSERT_EQ(result.operators.size(), 50);
@@ -155,7 +140,7 @@ TEST_F(JudgeTest, TheOperatorDiffHasTheHeaviestChangesAndCountsTheRest) {
 TEST_F(JudgeTest, TheTwinsTimeAndMemoryAreKept) {
   EXPECT_FALSE(run().twin);
   add_twin(1e6, 0.5e6);
-  now.counts.twin_peak_bytes = 4096;
+  today.twin_peak_bytes = 4096;
   EXPECT_EQ(run().twin.value().step_ns, 0.5e6);
   EXPECT_EQ(run().twin.value().peak_bytes, 4096);
 }
@@ -167,24 +152,62 @@ TEST_F(JudgeTest, MemoryWhereThereWasNoneFails) {
 }
 
 TEST_F(JudgeTest, TwoMoreAllocationsPassAndThreeFail) {
-  now.counts.memory.allocations += 2;
+  today.memory.allocations += 2;
   EXPECT_EQ(run().verdict, kPass);
-  now.counts.memory.allocations += 1;
+  today.memory.allocations += 1;
   EXPECT_EQ(failures(), "allocations");
 }
 
 TEST_F(JudgeTest, ACountFailsOnlyIfASecondProcessAgrees) {
-  Evidence evidence;
-  evidence.processes = {now};
-  evidence.processes.front().counts.memory.peak_bytes *= 2;
-  EXPECT_FALSE(judge(evidence, reference, policy).settled);
-  evidence.processes.push_back(now);
-  EXPECT_EQ(judge(evidence, reference, policy).result.verdict, kPass);
+  const CaseResult result =
+      judge_with(evidence_of(today, reference), [&](Evidence& evidence, Need need) {
+        EXPECT_EQ(need, Need::kWatchedProcess);
+        evidence.processes.push_back(process_of(today, timings));
+        evidence.processes.front().memory.value().peak_bytes = 200'000;
+      });
+  EXPECT_EQ(result.verdict, kPass);
+  EXPECT_EQ(result.processes, 2);
+}
+
+TEST_F(JudgeTest, TheResultSaysWhichRuleDecidedItAndAgainstWhatLimit) {
+  const auto decision = [&] {
+    const CaseResult result = run();
+    const Metric& metric = *result.find(result.decided_by);
+    return std::tuple(metric.name, metric.rule, std::round(metric.fails_above.value()));
+  };
+  EXPECT_EQ(decision(), std::tuple("time", Judged::kByInterval, 1.05e6));
+  today.memory.peak_bytes *= 2;
+  EXPECT_EQ(decision(), std::tuple("peak_memory", Judged::kByAgreement, 101'000));
+}
+
+TEST_F(JudgeTest, ACaseThatHasFailedIsMeasuredOnOnlyToSayWhetherItsTimeHasToo) {
+  stored->time.replay.value().ratios = {0.8, 1.25, 0.8, 1.25};
+  today.memory.peak_bytes *= 2;
+  EXPECT_EQ(run().processes, 3);
+  timings.rounds = steady_rounds(1.15);
+  EXPECT_EQ(run().processes, 6);
+}
+
+TEST_F(JudgeTest, EvidenceThatGoesOnIsJudgedWhereTheGateWouldHaveStopped) {
+  Evidence evidence = evidence_of(today, reference);
+  evidence.processes.assign(12, process_of(today, timings));
+  EXPECT_EQ(judge_again(evidence).result.processes, 1);
+  evidence.policy.least_processes = 7;
+  EXPECT_EQ(judge_again(evidence).result.processes, 7);
+}
+
+TEST_F(JudgeTest, StoredTimesThatCannotDecideAskForPairs) {
+  stored->time.replay.value().ratios = {0.8, 1.25, 0.8, 1.25};
+  Evidence evidence = evidence_of(today, reference);
+  evidence.processes.assign(12, process_of(today, timings));
+  EXPECT_EQ(judge_again(evidence).need, Need::kPairs);
+  evidence.processes.assign(12, process_of(today, {steady_rounds(20)}));
+  EXPECT_EQ(judge_again(evidence).need, Need::kNothing);
 }
 
 TEST_F(JudgeTest, ALeakFailsWithoutABaselineUnlessItIsAllowed) {
-  reference = StoredReference();
-  now.counts.memory.leak_bytes = 4;
+  reference = Baselines();
+  today.memory.leak_bytes = 4;
   EXPECT_EQ(failures(), "leak");
   EXPECT_TRUE(over_own_limit(run()));
   policy.leak_limit_bytes = 4;
@@ -192,54 +215,34 @@ TEST_F(JudgeTest, ALeakFailsWithoutABaselineUnlessItIsAllowed) {
 }
 
 TEST_F(JudgeTest, TheFirstCallDoesNotGateWhileCudnnSearches) {
-  now.counts.memory.first_call_bytes *= 2;
-  now.counts.first_call_varies = true;
+  today.memory.first_call_bytes *= 2;
+  today.first_call_varies = true;
   EXPECT_EQ(run().verdict, kPass);
 }
 
 TEST_F(JudgeTest, WorkspacesAreShownAndGateNothing) {
   stored->memory.workspace_bytes = 1 << 20;
-  now.counts.memory.workspace_bytes = 64 << 20;
+  today.memory.workspace_bytes = 64 << 20;
   EXPECT_EQ(run().verdict, kPass);
   EXPECT_EQ(run().find("workspace_memory")->current, 64 << 20);
 }
 
-TEST_F(JudgeTest, ABaselineThatCountedWorkspacesAsTheStepsOwnStillGates) {
-  now.counts.memory.workspace_bytes = 1 << 20;
-  stored->memory.total_bytes += 1 << 20;
-  stored->memory.first_call_bytes += 1 << 20;
-  EXPECT_EQ(run().verdict, kPass);
-  now.counts.memory.total_bytes += 100'000;
-  EXPECT_EQ(failures(), "total_memory");
-  now.counts.memory.first_call_bytes += 2 << 20;
-  EXPECT_EQ(failures(), "total_memory first_call_memory");
-}
-
 TEST_F(JudgeTest, WorkGatesOnlyInPlaceOfTime) {
-  now.counts.trace.steps.resize(13, stored->trace.steps.front());
+  today.trace.steps.resize(13, stored->trace.steps.front());
   EXPECT_EQ(run().verdict, kPass);
   reference.time = nullptr;
   EXPECT_EQ(failures(), "operators flops bytes_moved");
 }
 
-TEST_F(JudgeTest, HelperThreadsWorkGatesUnlessTheStoredTraceIsTooOldToHaveIt) {
-  reference.time = nullptr;
-  Call& helped = add_step(now.counts.trace, "aten::mm", {{80, 16}, {16, 32}}, {{80, 32}});
-  helped.helper_thread = true;
-  EXPECT_EQ(failures(), "");
-  stored->trace.scrubbed = true;
-  EXPECT_TRUE(mentions(failures(), {"flops"}));
-}
-
 TEST_F(JudgeTest, ALocalTimeLeavesTheCommittedWorkGating) {
   reference.time = std::make_shared<StoredBaseline>(*stored);
-  now.counts.trace.steps.resize(13, stored->trace.steps.front());
+  today.trace.steps.resize(13, stored->trace.steps.front());
   EXPECT_EQ(run().verdict, kRegressed);
 }
 
 TEST_F(JudgeTest, ATimeFromElsewhereIsShownButDecidesNothing) {
   reference.time = nullptr;
-  now.timings.rounds = steady_rounds(3);
+  timings.rounds = steady_rounds(3);
   const CaseResult result = run();
   EXPECT_EQ(result.verdict, kNoBaseline);
   EXPECT_EQ(result.find(metric::kTime)->ratio, 3);
@@ -247,104 +250,114 @@ TEST_F(JudgeTest, ATimeFromElsewhereIsShownButDecidesNothing) {
 
 TEST_F(JudgeTest, AnAdvisoryTimeDoesNotGateButMemoryDoes) {
   policy.advisory = true;
-  now.timings.rounds = steady_rounds(3);
+  timings.rounds = steady_rounds(3);
   EXPECT_EQ(run().verdict, kPass);
-  now.counts.memory.peak_bytes *= 2;
+  today.memory.peak_bytes *= 2;
   EXPECT_EQ(failures(), metric::kPeakMemory);
 }
 
 TEST_F(JudgeTest, AnAdvisoryCaseWithNoBaselineDoesNotPass) {
   policy.advisory = true;
-  reference = StoredReference();
+  reference = Baselines();
   EXPECT_EQ(run().verdict, kNoBaseline);
 }
 
 TEST_F(JudgeTest, ASlowdownIsConfirmedInFreshProcesses) {
-  now.timings.rounds = steady_rounds(1.1);
+  timings.rounds = steady_rounds(1.1);
   EXPECT_EQ(failures(), metric::kTime);
   EXPECT_GT(run().processes, 1);
-  EXPECT_TRUE(mentions(cause(), {"the work is the same"}));
-  now.timings.rounds = steady_rounds(0.8);
+  EXPECT_TRUE(has_remark(run().cause, Remark::kSameWork));
+  timings.rounds = steady_rounds(0.8);
   EXPECT_EQ(run().verdict, kImproved);
 }
 
 TEST_F(JudgeTest, ASlowerMachineIsNoRegression) {
-  now.timings.rounds = steady_rounds(1.5, 1.5, 1.5);
+  timings.rounds = steady_rounds(1.5, 1.5, 1.5);
   EXPECT_EQ(run().verdict, kPass);
 }
 
 TEST_F(JudgeTest, TheBackstopCatchesWhatSlowsTheReplayToo) {
-  now.timings.rounds = steady_rounds(3, 3, 1);
+  timings.rounds = steady_rounds(3, 3, 1);
   EXPECT_EQ(failures(), metric::kBackstop);
-  EXPECT_TRUE(mentions(cause(), {"slowed too"}));
+  EXPECT_TRUE(has_remark(run().cause, Remark::kReplaySlowed));
 }
 
 TEST_F(JudgeTest, TheProbesStandInForAMissingReplay) {
-  now.timings.rounds = steady_rounds(1.3);
-  now.timings.rounds.erase(series::kReplay);
+  timings.rounds = steady_rounds(1.3);
+  timings.rounds.erase(series::kReplay);
   EXPECT_EQ(failures(), metric::kTime);
-  EXPECT_TRUE(mentions(run().control, {"probe"}));
+  EXPECT_EQ(run().control, (Remark{Remark::kShares, {series::kLatency}, {1}}));
 }
 
 TEST_F(JudgeTest, OnAGpuHostTimeGatesToo) {
   stored->host_time = stored->time;
-  now.timings.host_rounds = steady_rounds(1.3);
+  timings.host_rounds = steady_rounds(1.3);
   EXPECT_EQ(failures(), metric::kHostTime);
 }
 
 TEST_F(JudgeTest, EventsThatMissWorkOnOtherStreamsLeaveTheVerdictToHostTime) {
   stored->host_time = stored->time;
   stored->time.series_ns.at(series::kCase) /= 100;
-  now.timings.host_rounds = steady_rounds();
-  now.timings.rounds = steady_rounds(0.03);
+  timings.host_rounds = steady_rounds();
+  timings.rounds = steady_rounds(0.03);
   EXPECT_EQ(run().verdict, kPass);
-  now.timings.host_rounds = steady_rounds(1.3);
+  timings.host_rounds = steady_rounds(1.3);
   EXPECT_EQ(run().verdict, kRegressed);
 }
 
 TEST_F(JudgeTest, TheOverheadGatesOnlyWithALimitAndSaysThatTheTwinMoved) {
   add_twin(1e6, 0.25e6);
   EXPECT_EQ(run().verdict, kPass);
-  EXPECT_TRUE(mentions(join(run().notes, "\n"), {"4.00 times"}));
+  EXPECT_EQ(run().notes.at(0).kind, Remark::kTwin);
+  EXPECT_NEAR(run().notes.at(0).numbers.at(0), 4, 1e-9);
   policy.max_overhead = 2;
   EXPECT_EQ(failures(), metric::kOverhead);
-  EXPECT_TRUE(mentions(cause(), {"the twin moved most", "-75.0%"}));
+  const Remark moved = run().cause.back();
+  EXPECT_EQ(moved.kind, Remark::kOverheadMoved);
+  EXPECT_NEAR(moved.numbers.at(0), 1, 1e-3);
+  EXPECT_NEAR(moved.numbers.at(1), 0.25, 1e-3);
 }
 
 TEST_F(JudgeTest, AnOverheadThatTheCaseAddedIsPutDownToIt) {
-  now.timings.rounds = steady_rounds(3);
+  timings.rounds = steady_rounds(3);
   add_twin(1e6, 1e6);
   policy.max_overhead = 2;
-  EXPECT_TRUE(mentions(cause(), {"this case moved most"}));
+  const Remark moved = run().cause.back();
+  EXPECT_NEAR(moved.numbers.at(0), 3, 1e-3);
+  EXPECT_NEAR(moved.numbers.at(1), 1, 1e-3);
 }
 
 TEST_F(JudgeTest, TheCauseNamesNewOperatorsMemoryAndSettings) {
-  add_step(now.counts.trace, "aten::clone", {{64, 512, 512}}, {{64, 512, 512}});
-  now.counts.memory.peak_bytes += 64 << 20;
-  now.counts.memory.total_bytes += 65 << 20;
-  now.counts.settings["mkldnn"] = "off";
-  EXPECT_EQ(cause(),
-            "+1 aten::clone [64, 512, 512]\n+64 MiB at peak\n+1 MiB held between steps\n"
-            "the setting mkldnn has changed from on to off");
+  add_step(today.trace, "aten::clone", {{64, 512, 512}}, {{64, 512, 512}});
+  today.memory.peak_bytes += 64 << 20;
+  today.memory.total_bytes += 65 << 20;
+  today.settings["mkldnn"] = "off";
+  EXPECT_EQ(run().cause, (Remarks{{Remark::kOperatorCount, {"aten::clone [64, 512, 512]"}, {0, 1}},
+                                  {Remark::kPeakGrew, {}, {64 << 20}},
+                                  {Remark::kHeldGrew, {}, {1 << 20}},
+                                  {Remark::kSetting, {"mkldnn", "on", "off"}}}));
 }
 
 TEST_F(JudgeTest, TheCauseShowsAnOperandThatIsNoLongerContiguous) {
-  now.timings.rounds = steady_rounds(2);
-  now.counts.trace.tensors.front().strides = {1, 8};
-  EXPECT_TRUE(
-      mentions(cause(), {"-10 aten::mm [8, 16] [16, 32]", "+10 aten::mm [8, 16] (strides 1, 8)"}));
+  timings.rounds = steady_rounds(2);
+  today.trace.tensors.front().strides = {1, 8};
+  EXPECT_EQ(
+      run().cause,
+      (Remarks{{Remark::kOperatorCount, {"aten::mm [8, 16] (strides 1, 8) [16, 32]"}, {0, 10}},
+               {Remark::kOperatorCount, {"aten::mm [8, 16] [16, 32]"}, {10, 0}}}));
 }
 
 TEST_F(JudgeTest, TheCauseDoesNotCallTheWorkTheSameWhenOnlyAResultGrew) {
-  now.timings.rounds = steady_rounds(2);
-  now.counts.trace.tensors.back().sizes = {64, 32};
-  EXPECT_TRUE(mentions(cause(), {"other arguments", "from 35 KiB to 105 KiB"}));
+  timings.rounds = steady_rounds(2);
+  today.trace.tensors.back().sizes = {64, 32};
+  EXPECT_EQ(run().cause,
+            (Remarks{{Remark::kOtherArguments, {"bytes_moved"}, {35 << 10, 105 << 10}}}));
 }
 
 TEST_F(JudgeTest, TheCauseCountsAddedViews) {
-  now.timings.rounds = steady_rounds(2);
-  add_step(now.counts.trace, "aten::t", {{4, 8}}, {{8, 4}}).view = true;
-  EXPECT_TRUE(mentions(cause(), {"views: +1"}));
+  timings.rounds = steady_rounds(2);
+  add_step(today.trace, "aten::t", {{4, 8}}, {{8, 4}}).view = true;
+  EXPECT_EQ(run().cause, (Remarks{{Remark::kSameWork, {}, {1}}}));
 }
 
 TEST(Cause, LeavesOutScratchMemoryThatWasMeasuredOnOtherHardware) {
@@ -352,15 +365,17 @@ TEST(Cause, LeavesOutScratchMemoryThatWasMeasuredOnOtherHardware) {
   Counts now{before.memory, before.trace, before.settings, {}};
   now.memory.peak_bytes += 4096;
   now.memory.output_peak_bytes += 1024;
-  EXPECT_EQ(explain_counts(before, now, /*memory_applies=*/false).back(), "+1 KiB at peak");
+  EXPECT_EQ(explain_counts(outline_of(before), outline_of(now), /*memory_applies=*/false).back(),
+            (Remark{Remark::kPeakGrew, {}, {1024}}));
 }
 
-TEST(Cause, SaysWhereTheTimeGrew) {
-  const Profile before{{"aten::mm", 0.8}, {kOutsideOperators, 0.2}};
-  EXPECT_EQ(join(explain_time(before, {{"aten::mm", 0.9}, {kOutsideOperators, 0.1}}, 2), "\n"),
-            "time grew in aten::mm, by 100% of the stored step");
-  EXPECT_TRUE(mentions(explain_time(before, {{"aten::mm", 0.4}, {kOutsideOperators, 0.6}}, 2).at(0),
-                       {"outside operators"}));
+TEST_F(JudgeTest, TheCauseSaysWhereTheTimeGrew) {
+  timings.rounds = steady_rounds(2);
+  profile = {{"aten::mm", 0.95}, {kOutsideOperators, 0.05}};
+  EXPECT_EQ(run().cause.at(0).names.at(0), "aten::mm");
+  EXPECT_NEAR(run().cause.at(0).numbers.at(0), 1, 1e-3);
+  profile = {{"aten::mm", 0.45}, {kOutsideOperators, 0.55}};
+  EXPECT_EQ(run().cause.at(0).names.at(0), kOutsideOperators);
 }
 
 }  // namespace

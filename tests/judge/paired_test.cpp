@@ -1,11 +1,10 @@
 // A case's time against its reference build, with the stored times as the backstop.
 
-#include "gate/case_gate.h"
-#include "io/text.h"
-#include "report/phrases.h"
-#include "support/expect.h"
+#include <cmath>
+
+#include "judge/clocks.h"
+#include "support/judging.h"
 #include "support/random.h"
-#include "support/samples.h"
 
 namespace perfgate {
 namespace {
@@ -21,29 +20,22 @@ class PairedTest : public testing::Test {
 
   /// Each build's time, over that which the baseline and its controls predict.
   CaseResult run(double reference_scale, double own_scale, double spread = 0) {
-    PairedReference reference(StoredReference(stored), "pairs");
-    CaseResult result;
-    judge_sequentially(
-        {}, {}, reference, policy, result, [&](Evidence& evidence, bool /*suspect*/) {
-          const Timings own{steady_rounds(own_scale * std::exp(spread * random.normal()))};
-          reference.own.push_back(own);
-          reference.other.push_back(
-              {steady_rounds(reference_scale * std::exp(spread * random.normal()))});
-          evidence.processes.push_back(
-              {{stored->memory, stored->trace, stored->settings, {}}, own});
-        });
-    return result;
+    return judge_with(blank(Against::kPairs), [&](Evidence& evidence, Need /*any*/) {
+      const Timings own{steady_rounds(own_scale * std::exp(spread * random.normal()))};
+      evidence.processes.emplace_back(process_of(*stored, own)).paired = own;
+      evidence.others.emplace_back(process_of(*stored)).paired = {
+          steady_rounds(reference_scale * std::exp(spread * random.normal()))};
+    });
   }
 
-  CaseResult run_alone(double scale) { return run_alone(scale, StoredReference(stored)); }
-  CaseResult run_alone(double scale, const Reference& reference) {
-    CaseResult result;
-    judge_sequentially(
-        {}, {}, reference, policy, result, [&](Evidence& evidence, bool /*suspect*/) {
-          evidence.processes.push_back(
-              {{stored->memory, stored->trace, stored->settings, {}}, {steady_rounds(scale)}});
-        });
-    return result;
+  CaseResult run_alone(double scale, Against against = Against::kStoredTimes) {
+    return judge_repeating(blank(against), process_of(*stored, {steady_rounds(scale)}));
+  }
+
+  Evidence blank(Against against) {
+    Evidence evidence = evidence_of(*stored, Baselines(stored), policy);
+    evidence.against = against;
+    return evidence;
   }
 
   std::shared_ptr<StoredBaseline> stored = std::make_shared<StoredBaseline>();
@@ -53,7 +45,7 @@ class PairedTest : public testing::Test {
 
 TEST_F(PairedTest, PairsAreForProbesAndForSmallThresholds) {
   const auto needs = [&](double threshold) {
-    return needs_pairs(StoredReference(stored), {.threshold = threshold});
+    return must_pair(Baselines(stored).reference(), {.threshold = threshold});
   };
   EXPECT_TRUE(needs(0.1));
   EXPECT_FALSE(needs(0.5));
@@ -68,8 +60,8 @@ TEST_F(PairedTest, WhatTheProbesMisjudgeIsNoRegression) {
   const CaseResult result = run(1.16, 1.16);
   EXPECT_EQ(result.verdict, kPass);
   EXPECT_EQ(result.processes, 2);
-  EXPECT_EQ(result.control, "pairs");
-  EXPECT_TRUE(mentions(join(result.notes, "\n"), {"it reads +16.0%"}));
+  EXPECT_TRUE(result.has_control(Remark::kPairs));
+  EXPECT_TRUE(has_remark(result.notes, Remark::kMachineSlower));
 }
 
 TEST_F(PairedTest, WhatTheProbesHideIsCaught) {
@@ -82,7 +74,7 @@ TEST_F(PairedTest, WhatSlowsBothBuildsFailsTheBackstop) {
   const CaseResult result = run(1.3, 1.3);
   EXPECT_EQ(result.find(metric::kTime)->verdict, kPass);
   EXPECT_TRUE(result.find(metric::kBackstop)->fails());
-  EXPECT_TRUE(mentions(join(result.cause, "\n"), {"what both share"}));
+  EXPECT_TRUE(has_remark(result.cause, Remark::kBothBuildsSlowed));
 }
 
 TEST_F(PairedTest, AReplayStillCatchesASmallSlowdownOfBothBuilds) {
@@ -111,12 +103,11 @@ TEST_F(PairedTest, AStepThatScatteredWhenRecordedNeedsMorePairsToPass) {
 }
 
 TEST_F(PairedTest, ABuildThatIsItsOwnReferenceHasOnlyTheBackstop) {
-  const auto run_itself = [&](double scale) {
-    return run_alone(scale, PairedReference(StoredReference(stored), "none"));
-  };
+  const auto run_itself = [&](double scale) { return run_alone(scale, Against::kItself); };
   const CaseResult misjudged = run_itself(1.12);
   EXPECT_EQ(misjudged.verdict, kPass);
-  EXPECT_EQ(change_and_interval(misjudged.find(metric::kTime)), "unchanged");
+  EXPECT_EQ(misjudged.find(metric::kTime)->ratio, 1);
+  EXPECT_FALSE(misjudged.find(metric::kTime)->low);
   EXPECT_TRUE(run_itself(1.3).find(metric::kBackstop)->fails());
 }
 

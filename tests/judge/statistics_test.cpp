@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/clocks.h"
 #include "judge/control.h"
 #include "judge/control_fit.h"
-#include "judge/sequential.h"
 #include "support/random.h"
 #include "support/samples.h"
 
@@ -33,6 +33,14 @@ double bimodal(Random& random) {
   return mode + 0.005 * random.normal();
 }
 
+constexpr std::int64_t kSuspectsProcesses = 24;
+
+Metric decide_time(const Estimate& estimate, double threshold, const IntervalTest& test) {
+  return by_interval({.unit = Unit::kNanoseconds, .baseline = 1}, estimate, time_bound({threshold}),
+                     test)
+      .metric;
+}
+
 struct Outcome {
   Metric time;
   std::int64_t processes = 0;
@@ -49,12 +57,10 @@ Outcome simulate(const Noise& noise, bool paired, double slowdown, Random& rando
   while (true) {
     const double base = paired ? noise.draw(random) : 0;
     readings.push_back({.log_ratio = shift + noise.draw(random) - base});
-    const bool final_test = std::ssize(readings) >= max_processes(false, true);
+    const bool final_test = std::ssize(readings) >= kSuspectsProcesses;
     const Metric time =
         decide_time(paired ? estimate_paired(readings) : estimate_change(readings, baseline),
-                    {.threshold = threshold,
-                     .false_alarms = kSuiteFalseAlarms / kCases,
-                     .final_test = final_test});
+                    threshold, {kSuiteFalseAlarms / kCases, final_test});
     if (time.verdict != Verdict::kInconclusive || final_test) {
       return {time, std::ssize(readings)};
     }
@@ -138,18 +144,16 @@ TEST(Sequential, AHopelessCaseIsInconclusiveAndSaysWhatItCouldHaveDetected) {
 
 TEST(Sequential, OneProcessNeverFailsACase) {
   const Estimate estimate = estimate_change({{.log_ratio = 2}}, {-0.001, 0, 0.001});
-  EXPECT_EQ(decide_time(estimate, {kThreshold, 0.01, true}).verdict, Verdict::kInconclusive);
+  EXPECT_EQ(decide_time(estimate, kThreshold, {0.01, true}).verdict, Verdict::kInconclusive);
 }
 
 TEST(Sequential, ACertainSlowdownFailsOnlyAboveHalfTheThreshold) {
   const auto verdict = [](double slowdown) {
-    const Estimate certain{std::log1p(slowdown), 1e-4, 100, max_processes(false, true)};
-    return decide_time(certain, {kThreshold, 0.01, true}).verdict;
+    const Estimate certain{std::log1p(slowdown), 1e-4, 100, kSuspectsProcesses};
+    return decide_time(certain, kThreshold, {0.01, true}).verdict;
   };
   EXPECT_EQ(verdict(0.04), Verdict::kPass);
   EXPECT_EQ(verdict(0.06), Verdict::kRegressed);
-  EXPECT_GT(max_processes(true, false), max_processes(false, false));
-  EXPECT_GT(max_processes(true, true), max_processes(false, true));
 }
 
 TEST(Sequential, ConditionsOnBothSidesOfTheRecordedOnesCancelTheirDrift) {
@@ -165,7 +169,7 @@ TEST(Sequential, ConditionsOnBothSidesOfTheRecordedOnesCancelTheirDrift) {
 TEST(Sequential, AnEarlyLookAsksForMoreThanALateOne) {
   const auto verdict = [](std::int64_t processes) {
     const Estimate estimate{0.084, 0.02, 1000, processes};
-    return decide_time(estimate, {kThreshold, 1e-4, false}).verdict;
+    return decide_time(estimate, kThreshold, {1e-4, false}).verdict;
   };
   EXPECT_EQ(verdict(3), Verdict::kInconclusive);
   EXPECT_EQ(verdict(23), Verdict::kInconclusive);

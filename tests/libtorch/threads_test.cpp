@@ -16,6 +16,7 @@
 #include "libtorch/runtime.h"
 #include "model/work.h"
 #include "recording.h"
+#include "report/remark_text.h"
 #include "support/expect.h"
 
 namespace perfgate {
@@ -150,7 +151,7 @@ TEST(HelperThreads, TheirOperatorsAreInTheCauseAndTheProfile) {
     Counts is;
     was.trace = record(before);
     is.trace = record(now);
-    return explain_counts(was, is, true).at(0);
+    return describe(explain_counts(outline_of(was), outline_of(is), true).at(0));
   };
   EXPECT_EQ(cause(helped, [&] { on_new_thread([&] { (void)input.mm(input).neg(); }); }),
             "+1 aten::neg [64, 64]");

@@ -17,6 +17,7 @@ inline constexpr const char* kAwkwardText =
 inline CaseResult slower_case() {
   return {.name = "Linear.Step",
           .verdict = Verdict::kRegressed,
+          .decided_by = metric::kTime,
           .metrics = {{.name = metric::kTime,
                        .unit = Unit::kNanoseconds,
                        .verdict = Verdict::kRegressed,
@@ -26,11 +27,13 @@ inline CaseResult slower_case() {
                        .low = 1.2,
                        .high = 1.3,
                        .threshold = 0.1,
+                       .rule = Judged::kByInterval,
+                       .fails_above = 2.1e6,
                        .detectable = 0.17,
                        .baseline_samples = {1.9e6, 2e6, 2.1e6},
                        .samples = {2.4e6, 2.6e6}}},
           .operators = {{"aten::clone [8]", 0, 1}},
-          .cause = {"+1 aten::clone [8]"},
+          .cause = {{Remark::kOperatorCount, {"aten::clone [8]"}, {0, 1}}},
           .reproduce = "perfgate check layers",
           .record = "perfgate record layers"};
 }
@@ -44,8 +47,9 @@ inline CaseResult outcome(const std::string& test, Verdict verdict,
 inline CaseResult case_full_of(const std::string& text) {
   CaseResult result = slower_case();
   result.name = result.test = result.binary = result.environment = result.message =
-      result.advisory = result.control = result.reproduce = result.record = text;
-  result.cause = result.notes = {text};
+      result.advisory = result.reproduce = result.record = text;
+  result.control = {Remark::kPairs, {text}};
+  result.cause = result.notes = {{Remark::kText, {text}}};
   result.operators.front().name = text;
   result.stacks = {{0, text, 1, 2}};
   return result;

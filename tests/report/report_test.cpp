@@ -22,6 +22,23 @@ TEST(TextReport, AFailureBelowTheThresholdSaysWhyItFails) {
   EXPECT_TRUE(mentions(describe_case(result), {"half the threshold"}));
 }
 
+TEST(TextReport, AFailureSaysWhichRuleDecidedItAndHasOneTimeForNow) {
+  CaseResult result = slower_case();
+  for (const char* name : {metric::kBackstop, metric::kMeanTime}) {
+    result.metrics.push_back(result.metrics.front());
+    result.metrics.back().name = name;
+    result.metrics.back().current = 3e6;
+  }
+  const std::string text = describe_case(result);
+  EXPECT_TRUE(
+      mentions(text, {"decided by: time, by the interval rule", "over +5.0%", "now 2.5 ms"}));
+  EXPECT_EQ(text.find("now "), text.rfind("now "));
+
+  result.metrics.front().verdict = Verdict::kPass;
+  EXPECT_TRUE(mentions(describe_case(result), {"backstop regressed: baseline 2 ms, now 3 ms"}));
+  EXPECT_FALSE(mentions(describe_case(result), {"now 2.5 ms"}));
+}
+
 TEST(TextReport, AnInconclusiveCaseSaysWhatItCouldHaveDetected) {
   CaseResult result = slower_case();
   result.verdict = result.metrics.front().verdict = Verdict::kInconclusive;

@@ -148,7 +148,7 @@ TEST(LayerBenchInput, TheTwinOfAnyLayerIsTheShortestNameThatItsOwnEndsWith) {
   const auto& cases = runs.at(0).cases;
   const CaseResult& layer = *std::ranges::find(cases, "TrainStep/fused_my_norm", &CaseResult::test);
   EXPECT_DOUBLE_EQ(layer.find(metric::kOverhead)->current, 4);
-  EXPECT_EQ(layer.notes.back(), "its twin is TrainStep/norm");
+  EXPECT_EQ(layer.notes.back(), (Remark{Remark::kTwinIs, {"TrainStep/norm"}}));
 }
 
 TEST(ReplayInput, EachRowIsACaseAndWhatWasLeftOutIsSkipped) {

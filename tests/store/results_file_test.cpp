@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "report/cases.h"
-#include "store/results_file.h"
+#include "report/results_output.h"
 #include "support/expect.h"
 #include "support/temp_folder.h"
 

@@ -41,7 +41,7 @@ class StoreTest : public testing::Test {
     return Store(folder.path(), environment).save(baseline, local);
   }
 
-  StoredReference find(const Environment& environment = here()) {
+  Baselines find(const Environment& environment = here()) {
     return Store(folder.path(), environment).find(sample_baseline().id);
   }
 
@@ -51,7 +51,7 @@ class StoreTest : public testing::Test {
 TEST_F(StoreTest, EachPartOfABaselineBindsOnlyWhereItHolds) {
   save(here(), kCommitted);
   const auto binding = [&](std::string Environment::* changed) {
-    const StoredReference found = find(here_but(changed, "other"));
+    const Baselines found = find(here_but(changed, "other"));
     return std::string(found.time ? "time " : "") + (found.memory ? "memory " : "") +
            (found.work ? "counts " : "") + (found.nearest ? "nearest" : "");
   };

@@ -1,5 +1,4 @@
 #include "support/samples.h"
-#include "store/baseline_file.h"
 
 namespace perfgate {
 namespace {

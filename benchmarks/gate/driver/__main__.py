@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import corpus
 import neighbour
 import summary
 from phases import PHASES, Phase
@@ -28,6 +29,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--torch-python", default=sys.executable, help="one with transformers and this LibTorch")
     add("--earlier-programs", type=Path, help="build/bin of a release to take turns with")
     add("--peer-seconds", type=float, default=0.3, help="a peer's time per case (%(default)s)")
+    add("--no-stacks", action="store_true", help="name no function, so that a failure is quicker")
+    add("--corpus", type=Path, metavar="DIR", help="at the end, add every run's evidence to it")
     add("--minutes", type=float, default=float("inf"), help="start no run after this long")
     for phase in PHASES:
         if phase.runs is not None:
@@ -68,7 +71,8 @@ def run_phases(arguments: argparse.Namespace, space: Workspace, log: RunLog) -> 
                 continue
             if time.monotonic() > deadline:
                 return
-            run = run_once(phase, space, arguments.neighbour if index % 2 else None)
+            load = arguments.neighbour if index % 2 else None
+            run = run_once(phase, space.of_run(phase.name, index), load)
             log.append(run)
             red = [case["name"] for case in run.cases if case.get("verdict") == "regressed"]
             print(
@@ -95,11 +99,15 @@ def main() -> None:
         torch_python=locate_python(arguments.torch_python),
         models=arguments.output.resolve() / "models",
         earlier_programs=arguments.earlier_programs and arguments.earlier_programs.resolve(),
+        names_functions=not arguments.no_stacks,
     )
     try:
         space.output.mkdir(parents=True, exist_ok=True)
         log = RunLog(space.output)
         run_phases(arguments, space, log)
+        if arguments.corpus:
+            added = corpus.add_runs(space, log, arguments.corpus)
+            print(f"Added {added} runs to {arguments.corpus}", file=sys.stderr)
     except (BenchmarkError, OSError) as error:
         sys.exit(f"driver: {error}")
     except KeyboardInterrupt:

@@ -18,6 +18,9 @@ def _invoke(
     folder: Path | None = None,
 ) -> Outcome:
     report = space.fresh_report()
+    if space.evidence and command in ("check", "compare"):
+        arguments = ["--evidence-dir", space.evidence, *arguments]
+        arguments += [] if space.names_functions else ["--without", "stacks"]
     done = space.execute(
         [space.programs / "perfgate", command, "--json", report, *arguments],
         injection,
@@ -38,7 +41,8 @@ def _baselines(space: Workspace, suite: str, flags: Sequence[str | Path]) -> Pat
 def _run(space: Workspace, suite: str, arguments: list[str | Path], injection: str) -> Outcome:
     command, *rest = arguments
     shared: list[str | Path] = ["--baselines", _baselines(space, suite, rest)]
-    return _invoke(space, str(command), [*shared, "--filter", f"{suite}.*", *rest], injection)
+    chosen = [] if "--filter" in rest else ["--filter", f"{suite}.*"]
+    return _invoke(space, str(command), [*shared, *chosen, *rest], injection)
 
 
 def on_tier(space: Workspace, command: str, *flags: str) -> Outcome:
@@ -48,6 +52,11 @@ def on_tier(space: Workspace, command: str, *flags: str) -> Outcome:
     if command != "record" and not baselines.exists():
         raise BenchmarkError("the pre-merge tier has no baselines: run the tier_record phase first")
     return _invoke(space, command, ["--baselines", baselines, *flags, *binaries], "none")
+
+
+def on_committed_tier(space: Workspace) -> Outcome:
+    """Checks the same against the project's own baselines, which are from another day."""
+    return _invoke(space, "check", ["--strict", *(space.programs / name for name in TIER)], "none")
 
 
 def on_own_code(space: Workspace, command: str, *flags: str, injection: str = "none") -> Outcome:

@@ -10,11 +10,19 @@ import gbench_tool
 import perfgate_tool
 import pytest_tool
 import rebuild
-from perfgate_tool import check, compare, on_deployed, on_own_code, on_tier
+from perfgate_tool import check, compare, on_committed_tier, on_deployed, on_own_code, on_tier
 from results import Outcome
 from workspace import Workspace
 
 FINE = ("--threshold", "5%")
+# These go on to a case's last process, so that other rules for stopping can be tried on them.
+MAIN_FULL = (
+    "--min-processes",
+    "12",
+    "--filter",
+    "*.linear:*.embedding:*.gru:*.tiny_add:*.element*",
+)
+OWN_FULL = ("--min-processes", "24", "--filter", "*branchy*:*memory*")
 
 
 @dataclass(frozen=True)
@@ -110,6 +118,8 @@ PHASES = (
     Phase("pytest_record", pytest_tool.record),
     Phase("unchanged", lambda space: check(space, "Main", "none", "--strict"), 60),
     Phase("slow10", lambda space: check(space, "Main", "slow:10"), 10),
+    Phase("unchanged_full", lambda space: check(space, "Main", "none", *MAIN_FULL), 2),
+    Phase("slow10_full", lambda space: check(space, "Main", "slow:10", *MAIN_FULL), 2),
     Phase("slow5", lambda space: check(space, "Main", "slow:5", *FINE), 4),
     Phase("compare5", lambda space: compare(space, "slow5", *FINE), 4),
     Phase("compare_unchanged", lambda space: compare(space, "none", *FINE), 2),
@@ -126,9 +136,12 @@ PHASES = (
     Phase("overhead", _overhead, 6),
     Phase("tier_unchanged", lambda space: on_tier(space, "check", "--strict"), 8, rebuild.tier),
     Phase("tier_slow10", lambda space: on_tier(space, "calibrate", "--runs", "1"), 2, rebuild.tier),
+    Phase("tier_committed", on_committed_tier, 2),
     OWN_UNCHANGED,
     _earlier(OWN_UNCHANGED),
     _own("own_slow10", 14, 10),
+    _own("own_unchanged_full", 2, 0, *OWN_FULL),
+    _own("own_slow10_full", 2, 10, *OWN_FULL),
     _own("own_slow3", 6, 3, "--threshold", "3%"),
     _own("own_slow2", 4, 2, "--threshold", "2%"),
     _own("own_unchanged2", 4, 0, "--threshold", "2%"),

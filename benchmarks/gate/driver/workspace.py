@@ -21,12 +21,26 @@ class Workspace:
     torch_python: str
     models: Path
     earlier_programs: Path | None
+    names_functions: bool = True
+    evidence: Path | None = None
+
+    def of_run(self, phase: str, index: int) -> "Workspace":
+        return replace(self, evidence=self.output / "evidence" / f"{phase}-{index + 1}")
+
+    def evidence_files(self) -> list[Path]:
+        return list(self.evidence.glob("*.json")) if self.evidence else []
 
     def of_earlier_release(self) -> "Workspace":
         if self.earlier_programs is None:
             raise BenchmarkError("the earlier_ phases need --earlier-programs")
         (self.output / "earlier").mkdir(exist_ok=True)
-        return replace(self, programs=self.earlier_programs, output=self.output / "earlier")
+        return replace(
+            self,
+            programs=self.earlier_programs,
+            output=self.output / "earlier",
+            names_functions=True,
+            evidence=None,
+        )
 
     def execute(
         self,

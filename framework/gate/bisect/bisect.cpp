@@ -9,6 +9,7 @@
 #include "io/text.h"
 #include "judge/bisection.h"
 #include "report/phrases.h"
+#include "report/remark_text.h"
 #include "report/runs.h"
 #include "store/bisect_log.h"
 
@@ -170,7 +171,7 @@ class Bisector {
     }
     found.outcome = located.is_whole ? Bisection::kOneCommit : Bisection::kSpread;
     found.change = with_difference(overall, located.levels.rbegin()->second);
-    found.cause = chosen_.cause;
+    found.cause = describe(chosen_.cause);
     if (located.is_whole) {
       const CaseResult& step = results[{located.before, located.after}];
       found.commit = commits[located.after];
@@ -178,8 +179,8 @@ class Bisector {
       found.untested.assign(&commits[located.before + 1], &commits[located.after]);
       found.change = with_difference(step.find(metric_) == nullptr ? overall : *step.find(metric_),
                                      located.difference);
-      found.cause = step.cause.empty() ? found.cause : step.cause;
-      found.notes = step.notes;
+      found.cause = step.cause.empty() ? found.cause : describe(step.cause);
+      found.notes = describe(step.notes);
       difference_ = located.difference;
     }
   }

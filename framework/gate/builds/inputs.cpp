@@ -5,24 +5,19 @@
 #include "gate/builds/checkout.h"
 #include "gate/suite.h"
 #include "io/text.h"
+#include "report/remark_text.h"
 
 namespace perfgate {
 namespace {
 
-/// Such as "the file models/encoder.pt has".
-std::string name_files(const CaseRunner& runner, const std::vector<ReadFile>& files) {
+Remark name_files(const CaseRunner& runner, const std::vector<ReadFile>& files) {
   constexpr std::size_t kMostNamed = 3;
   std::vector<std::string> names;
   for (const ReadFile& file : std::span(files).first(std::min(files.size(), kMostNamed))) {
     const std::filesystem::path place = place_in(project_of(runner), file.path);
     names.push_back(place.empty() ? std::filesystem::path(file.path).lexically_normal() : place);
   }
-  if (files.size() == 1) {
-    return fmt::format("the file {} has", names.front());
-  }
-  const std::size_t more = files.size() - names.size();
-  return more == 0 ? fmt::format("the files {} have", join(names, ", "))
-                   : fmt::format("some of the files {} and {} more have", join(names, ", "), more);
+  return {Remark::kFilesChanged, names, {static_cast<double>(files.size() - names.size())}};
 }
 
 }  // namespace
@@ -39,8 +34,8 @@ std::vector<ReadFile> inputs_of(const Counts& counts) {
 
 void require_unchanged(const CaseRunner& runner, const std::vector<ReadFile>& changed) {
   if (!changed.empty()) {
-    throw Error(name_files(runner, changed) +
-                " changed or not been recorded, and the reference cannot be given an earlier form");
+    throw Error(describe(name_files(runner, changed)) +
+                " or not been recorded, and the reference cannot be given an earlier form");
   }
 }
 
@@ -57,7 +52,7 @@ void name_changed_files(const CaseRunner& runner, const std::optional<Inputs>& b
   if (before && result.verdict == Verdict::kRegressed) {
     if (const auto changed = find_changed(*before, inputs_of(now), project_of(runner));
         !changed.empty()) {
-      result.cause.insert(result.cause.begin(), name_files(runner, changed) + " changed");
+      result.cause.insert(result.cause.begin(), name_files(runner, changed));
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gate/case_runner.h"
+#include "gate/measurer.h"
 #include "model/baseline.h"
 #include "store/build_copy.h"
 
@@ -18,9 +18,7 @@ struct ReferenceBuild {
   std::vector<std::string> variables{};  ///< As in a TestRef.
   std::string commit{};                  ///< If it was built from git.
   bool is_itself = false;  ///< It is the case's own binary, so a pair would measure only noise.
-  /// Throws an Error unless its first process ran the code and read the files that it should.
-  std::function<void(const Hello& hello, const Counts& its, const Counts& candidate)> verify =
-      [](auto&&... /*anything*/) {};
+  Verify verify = [](auto&&... /*anything*/) {};
 };
 
 /// Throws an Error that says why there is none. The build may refer to the runner.

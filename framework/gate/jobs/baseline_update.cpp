@@ -2,6 +2,7 @@
 
 #include "gate/jobs/scratch.h"
 #include "gate/record.h"
+#include "report/results_output.h"
 #include "report/review/review.h"
 
 namespace perfgate {

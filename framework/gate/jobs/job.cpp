@@ -128,6 +128,7 @@ void Job::copy_baselines(const fs::path& folder) const {
 Settings Job::gate_settings() const {
   Settings strict = settings;
   strict.strict = true;
+  strict.evidence_folder = out / "evidence";
   strict.baselines = project.baselines;
   if (!fs::is_directory(strict.baselines) || fs::exists(strict.baselines / "local")) {
     copy_baselines(strict.baselines = work / "baselines");

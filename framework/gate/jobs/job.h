@@ -35,7 +35,7 @@ class Job {
 
   /// Leaves out local recordings, which nobody has reviewed.
   void copy_baselines(const std::filesystem::path& folder) const;
-  /// Strict, and without local recordings.
+  /// Strict, without local recordings, and keeping the evidence of what does not pass.
   [[nodiscard]] Settings gate_settings() const;
   /// What it throws becomes a case that is an error.
   Results measure(const Settings& with, const std::string& binary, const Measuring& measuring);

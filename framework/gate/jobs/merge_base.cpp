@@ -138,6 +138,7 @@ void MergeBase::name_drift(const Settings& settings, const Hello& today, CaseRes
   }
   Settings one_test = settings;
   one_test.filter = result.test;
+  one_test.evidence_folder.clear();  // The verdict rests on what is there already.
   Launcher launcher(one_test, say_on_terminal);
   try {
     for (const CaseResult& own :
@@ -145,15 +146,11 @@ void MergeBase::name_drift(const Settings& settings, const Hello& today, CaseRes
                  {.only_case = result.name, .names_functions = false})) {
       const Metric* const share = own.name == result.name ? own.find(slower->name) : nullptr;
       if (share != nullptr && share->verdict >= Verdict::kImproved) {
-        result.cause.insert(
-            result.cause.begin(),
-            fmt::format("drift: this branch adds only {} to the merge base. The rest came with "
-                        "earlier merges, since {:.12} recorded the baseline",
-                        format_change(*share->ratio), recorded));
+        result.cause.insert(result.cause.begin(), {Remark::kDrift, {recorded}, {*share->ratio}});
       }
     }
   } catch (const Error& error) {  // It cannot change the verdict.
-    result.notes.push_back(fmt::format("drift could not be ruled out: {}", error.what()));
+    result.notes.push_back({Remark::kDriftUnknown, {error.what()}});
   }
 }
 

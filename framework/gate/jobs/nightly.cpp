@@ -3,6 +3,7 @@
 #include "gate/jobs/job.h"
 #include "judge/history_changes.h"
 #include "report/history_report.h"
+#include "report/results_output.h"
 #include "report/review/review.h"
 #include "report/text_report.h"
 

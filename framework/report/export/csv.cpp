@@ -1,6 +1,7 @@
 #include "io/text.h"
 #include "report/export/formats.h"
 #include "report/phrases.h"
+#include "report/remark_text.h"
 
 namespace perfgate {
 namespace {
@@ -36,10 +37,10 @@ std::string to_csv(const Runs& runs) {
       "case,binary,environment,verdict,message,metric,unit,metric_verdict,advice,baseline,current,"
       "ratio,low,high,threshold,limit\r\n";
   for (const CaseResult& result : runs.back().cases) {
-    const std::string start =
-        fmt::format("{},{},{},{},{},", cell(result.name), cell(result.binary),
-                    cell(result.environment), outcome_name(result),
-                    cell(result.message.empty() ? join(result.cause, "; ") : result.message));
+    const std::string start = fmt::format(
+        "{},{},{},{},{},", cell(result.name), cell(result.binary), cell(result.environment),
+        outcome_name(result),
+        cell(result.message.empty() ? join(describe(result.cause), "; ") : result.message));
     for (const Metric& metric : result.metrics) {
       text += fmt::format("{}{}\r\n", start, metric_cells(metric));
     }

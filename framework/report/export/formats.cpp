@@ -1,4 +1,5 @@
 #include "report/export/formats.h"
+#include "report/results_output.h"
 
 namespace perfgate {
 

@@ -4,6 +4,7 @@
 #include "report/export/formats.h"
 #include "report/page/pages.h"
 #include "report/phrases.h"
+#include "report/results_output.h"
 
 namespace perfgate {
 namespace {
@@ -47,7 +48,7 @@ JsonValue page_data(const Runs& runs) {
   }
   JsonValue cases = JsonValue::array();
   for (const CaseResult& result : worst_first(runs.back().cases)) {
-    JsonValue one = encode(result);
+    JsonValue one = encode(with_words(result));
     one.set("outcome", JsonValue(outcome_name(result)));
     one.set("fails", JsonValue(exit_code(result) != kExitPassed));
     if (runs.size() > 1) {

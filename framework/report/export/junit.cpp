@@ -3,6 +3,7 @@
 #include "io/text.h"
 #include "report/export/formats.h"
 #include "report/phrases.h"
+#include "report/remark_text.h"
 #include "report/text_report.h"
 
 namespace perfgate {
@@ -44,7 +45,7 @@ std::string test_case(const CaseResult& result, const std::string& name) {
   if (const std::string_view element = element_for(result); element.empty()) {
     text += fmt::format("      <system-out>{}</system-out>\n", body);
   } else {
-    const std::string& why = result.cause.empty() ? result.message : result.cause.front();
+    const std::string why = result.cause.empty() ? result.message : describe(result.cause.front());
     text += fmt::format("      <{} message=\"{}{}{}\">{}</{}>\n", element, outcome_name(result),
                         why.empty() ? "" : ": ", escape(why), body, element);
   }

@@ -6,6 +6,7 @@
 #include "io/text.h"
 #include "report/export/formats.h"
 #include "report/phrases.h"
+#include "report/remark_text.h"
 #include "report/text_report.h"
 
 namespace perfgate {
@@ -59,7 +60,7 @@ std::string remark(const CaseResult& result) {
     return code(result.message);
   }
   if (!result.cause.empty()) {
-    return code(result.cause.front());
+    return code(describe(result.cause.front()));
   }
   if (!result.advisory.empty()) {
     return "time is advisory: " + code(result.advisory);

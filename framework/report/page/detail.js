@@ -86,7 +86,7 @@ function caseDetail(result, runs) {
   const notes = [
     ...result.notes,
     result.advisory && `time is advisory: ${result.advisory}`,
-    calls && `${calls.current} calls in a row were seen, so a longer period is not ruled out`,
+    calls && `watched ${calls.current} calls; anything rarer may be missed`,
     result.change && `this case is ${result.change}`,
     time?.verdict === "inconclusive" && time.detectable != null &&
       `these measurements could have detected ${formatChange(1 + time.detectable)}`,

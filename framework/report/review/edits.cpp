@@ -1,12 +1,14 @@
 // The baseline files that a branch has added, changed or deleted.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "io/codec.h"
-#include "judge/call_metrics.h"
+#include "judge/worse.h"
 #include "model/policy.h"
 #include "report/review/review.h"
+#include "store/upgrade.h"
 
 namespace perfgate {
 namespace {
@@ -34,41 +36,24 @@ struct Changes {
   bool worse = false;  ///< By enough that `record` would have asked for a reason.
 };
 
-Changes measure_changes(const Baseline& before, const Baseline& now, const Policy& policy) {
+Changes measure_changes(Baseline before, const Baseline& now, const Policy& policy) {
+  before.memory = memory_in_terms_of(now, before.memory);
   Changes changes;
-  const auto add_time = [&](const char* clock, const TimeBaseline& was, const TimeBaseline& is) {
-    const double ratio = time_ratio(&before, now, clock);
-    if (ratio != 1 || was.step_ns() != is.step_ns()) {
-      const bool raw = ratio == is.step_ns() / was.step_ns();
-      changes.phrases.push_back(fmt::format("{} {} -> {} ({}{}", clock, format_time(was.step_ns()),
-                                            format_time(is.step_ns()), format_change(ratio),
-                                            raw ? ")" : " against its control)"));
-      changes.worse = changes.worse || ratio > 1 + policy.threshold / 2;
-    }
-  };
-  for (const MetricKind& clock : clocks()) {
-    const TimeBaseline* const was = before.find_clock(clock.name);
-    const TimeBaseline* const is = now.find_clock(clock.name);
-    if (was != nullptr && is != nullptr) {
-      add_time(clock.name, *was, *is);
-    }
-  }
-  const CallGrowth calls =
-      call_growth(before, now, time_ratio(&before, now, metric::kTime), policy.threshold);
-  for (const std::string& phrase : calls.phrases()) {
-    changes.phrases.push_back(phrase);
-    changes.worse = true;
-  }
-  for (const MetricKind& kind : kMetrics) {
-    const std::optional<double> was = kind.read(before.memory);
-    const std::optional<double> is = kind.read(now.memory);
-    if (kind.gates_on_growth() && was && is && was != is) {
-      changes.phrases.push_back(fmt::format(
-          "{} {} -> {}{}", kind.name, format_value(kind.unit, *was), format_value(kind.unit, *is),
-          was > 0 ? fmt::format(" ({})", format_change(*is / *was)) : ""));
-      // A baseline that has seen fewer calls may have missed a peak that was always there.
-      const bool alike = before.memory.calls >= now.memory.calls || kind.scope == Scope::kCounts;
-      changes.worse = changes.worse || (alike && is > was && policy.is_change(kind, *was, *is));
+  for (const Metric& metric : compare_baselines(before, now, policy)) {
+    changes.worse = changes.worse || metric.fails();
+    const bool is_clock = metric.gating() == Gating::kClock;
+    const double was = *metric.baseline;
+    // A time's own value moves with the machine, and is not what it is compared by.
+    const double is = is_clock ? now.find_clock(metric.name)->step_ns() : metric.current;
+    const bool is_exact = is_clock || kind_of(metric.name).gates_on_growth();
+    if (metric.fails() || (is_exact && (was != is || was != metric.current))) {
+      const bool is_raw = std::abs(is - metric.current) <= is * 1e-9;
+      changes.phrases.push_back(
+          fmt::format("{} {} -> {}{}", metric.name, format_value(metric.unit, was),
+                      format_value(metric.unit, is),
+                      metric.ratio ? fmt::format(" ({}{})", format_change(*metric.ratio),
+                                                 is_raw ? "" : " against its control")
+                                   : ""));
     }
   }
   return changes;
@@ -88,21 +73,10 @@ std::string place(const Baseline& baseline, const std::string& key) {
   return fmt::format("{} on {}", code_span(case_name(baseline.id)), code_span(key));
 }
 
-/// Whether `record` only took the data out of a baseline from 0.1.0, and left its measurements.
-bool has_only_lost_data(Baseline before, const Baseline& now, const Policy& policy) {
-  const Work was = count_work(before.trace);
-  const Work is = count_own_work(now.trace);
-  const bool does_more = std::ranges::any_of(kMetrics, [&](const MetricKind& kind) {
-    return kind.work != nullptr && is.*kind.work > was.*kind.work &&
-           policy.is_change(kind, static_cast<double>(was.*kind.work),
-                            static_cast<double>(is.*kind.work));
-  });
-  before.drop_replay();
-  std::vector<std::string> keys = changed_keys(before, now);
-  for (const char* key : {"trace", "trace_hash", "work", "limits", "binary"}) {
-    std::erase(keys, key);
-  }
-  return !before.trace.scrubbed && now.trace.scrubbed && !does_more && keys.empty();
+/// Whether the keys are those that `record` changes without measuring anew.
+bool are_only_settings(const std::vector<std::string>& keys) {
+  return std::ranges::all_of(
+      keys, [](const std::string& name) { return name == "limits" || name == "binary"; });
 }
 
 void add_changed(const Snapshot& base, const Baseline& before, const Baseline& now,
@@ -111,12 +85,10 @@ void add_changed(const Snapshot& base, const Baseline& before, const Baseline& n
   if (keys.empty()) {
     return;
   }
-  // `record` changes only these two without measuring anew.
-  const bool only_settings = std::ranges::all_of(
-      keys, [](const std::string& name) { return name == "limits" || name == "binary"; });
-  const Policy policy = policy_of(before.limits, before.advisory, base.project);
+  const Policy policy = policy_for(before, base.project);
+  const Baseline refreshed = without_data(before, now.trace, policy).value_or(before);
   const bool by_hand =
-      before.recorded == now.recorded && !only_settings && !has_only_lost_data(before, now, policy);
+      before.recorded == now.recorded && !are_only_settings(changed_keys(refreshed, now));
   const bool explained = has_new_reason(base, now);
   Changes changes = measure_changes(before, now, policy);
   if (before.binary != now.binary) {

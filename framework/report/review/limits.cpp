@@ -49,7 +49,7 @@ std::vector<std::string> loosened(const Policy& before, const Policy& now) {
 
 void note_loosened(const Policy& before, const Policy& now, CaseResult& result) {
   for (const std::string& phrase : loosened(before, now)) {
-    result.notes.push_back(kLoosenedNote + phrase);
+    result.notes.push_back({Remark::kLoosened, {phrase}});
   }
 }
 

@@ -4,27 +4,20 @@
 #include <map>
 
 #include "io/text.h"
+#include "report/remark_text.h"
 #include "report/review/limits.h"
 
 namespace perfgate {
 namespace {
 
-/// The result's notes that start with `prefix`, without it.
-std::vector<std::string> notes_after(std::string_view prefix, const CaseResult& result) {
-  std::vector<std::string> rests;
-  for (const std::string& note : result.notes) {
-    if (note.starts_with(prefix)) {
-      rests.push_back(note.substr(prefix.size()));
-    }
-  }
-  return rests;
-}
-
 Items list_accepted(const Branch& branch) {
   Items items;
   for (const CaseResult& result : branch.results) {
-    for (const std::string& note : notes_after(kAcceptedNote, result)) {
-      items.push_back({fmt::format("{}: {}", code_span(result.name), code_span(note))});
+    for (const Remark& note : result.notes) {
+      if (note.kind == Remark::kAccepted || note.kind == Remark::kAcceptedAsText) {
+        items.push_back(
+            {fmt::format("{}: {}", code_span(result.name), code_span(describe_acceptance(note)))});
+      }
     }
   }
   return items;
@@ -63,7 +56,11 @@ Items list_loosened(const Branch& branch) {
   };
   std::map<std::pair<std::string, std::string>, const CaseResult*> judged;
   for (const CaseResult& result : branch.results) {
-    add(result.name, notes_after(kLoosenedNote, result), result.advisory);
+    for (const Remark& note : result.notes) {
+      if (note.kind == Remark::kLoosened) {
+        add(result.name, note.names, result.advisory);
+      }
+    }
     if (!result.metrics.empty()) {
       judged[{result.name, result.environment}] = &result;
     }
@@ -71,13 +68,13 @@ Items list_loosened(const Branch& branch) {
   for (const auto& [file, classes] : branch.base.cases) {
     for (const auto& [key, before] : classes) {
       const std::string name = case_name(before.id);
-      const Policy was = policy_of(before.limits, before.advisory, project);
+      const Policy was = policy_for(before, project);
       if (const auto result = judged.find({name, key}); result != judged.end()) {
         recorded[name] = before.recorded;
         add(name, loosened(was, judged_policy(*result->second, was)), result->second->advisory);
       }
       if (const Baseline* const now = branch.head.find(file, key)) {
-        add(name, loosened(was, policy_of(now->limits, now->advisory, project)), now->advisory);
+        add(name, loosened(was, policy_for(*now, project)), now->advisory);
         if (has_new_reason(branch.base, *now)) {
           explained.insert(name);
         }

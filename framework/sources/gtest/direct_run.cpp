@@ -8,9 +8,9 @@
 #include "io/json_reader.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "report/results_output.h"
 #include "report/text_report.h"
 #include "sources/gtest/build_info.h"
-#include "store/results_file.h"
 
 namespace perfgate {
 namespace {

@@ -1,0 +1,132 @@
+#include "judge/explain.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "judge/blind_spots.h"
+#include "judge/calls.h"
+#include "judge/cause.h"
+#include "judge/clocks.h"
+#include "judge/processes.h"
+
+namespace perfgate {
+namespace {
+
+constexpr double kNotedClockChange = 0.03;
+constexpr std::int64_t kMostStoredOperators = 50;
+
+/// The items and bytes a second, by the mean time.
+void add_throughput(const CaseInfo& info, CaseResult& result) {
+  const Metric* const mean = result.find(metric::kMeanTime);
+  if (mean == nullptr) {
+    return;
+  }
+  const Metric time = *mean;
+  for (const auto& [name, amount] :
+       {std::pair(metric::kItemRate, info.items), {metric::kByteRate, info.bytes}}) {
+    if (amount) {
+      result.metrics.push_back(
+          {.name = name,
+           .unit = kind_of(name).unit,
+           .verdict = Verdict::kPass,
+           .shown_only = true,
+           .baseline = time.baseline ? std::optional(*amount * 1e9 / *time.baseline) : std::nullopt,
+           .current = *amount * 1e9 / time.current,
+           .ratio = time.ratio ? std::optional(1 / *time.ratio) : std::nullopt});
+    }
+  }
+}
+
+void note_gpu_clock(const Trial& trial, Remarks& notes) {
+  const std::optional<double> now = typical_clock_mhz(trial.timings);
+  const std::optional<double> before = trial.reference.gpu_clock_mhz;
+  if (now && before && std::abs(*now / *before - 1) > kNotedClockChange) {
+    notes.push_back({Remark::kClockChanged, {}, {*before, *now}});
+  }
+  double rounds = 0;
+  double throttled = 0;
+  for (const Timings& process : trial.timings) {
+    rounds += static_cast<double>(process.clocks_mhz.size());
+    throttled += static_cast<double>(process.throttled_rounds);
+  }
+  if (throttled > 0) {
+    notes.push_back({Remark::kThrottled, {}, {throttled, rounds}});
+  }
+}
+
+void add_twin(const Trial& trial, CaseResult& result) {
+  const Metric* const overhead = result.find(metric::kOverhead);
+  if (overhead == nullptr) {
+    return;
+  }
+  const Outline& outline = trial.evidence.outline;
+  result.twin = {typical_times(rounds_by(trial.timings, &Timings::rounds)).at(series::kTwin),
+                 static_cast<double>(outline.twin_peak_bytes)};
+  result.notes.push_back({Remark::kTwin,
+                          {},
+                          {overhead->current, static_cast<double>(outline.memory.peak_bytes),
+                           result.twin->peak_bytes}});
+  const Metric* const time = result.find(metric::kTime);
+  if (!overhead->baseline || time == nullptr || !time->threshold) {
+    return;
+  }
+  const double change = overhead->current / *overhead->baseline;
+  if (overhead->fails() || std::abs(std::log(change)) > 2 * *time->threshold) {
+    (overhead->fails() ? result.cause : result.notes)
+        .push_back({Remark::kOverheadMoved, {}, {*time->ratio, *time->ratio / change}});
+  }
+}
+
+void note_accepted(const Trial& trial, CaseResult& result) {
+  for (const Metric& metric : result.metrics) {
+    const double before = metric.baseline.value_or(0);
+    const double accepted = metric.name == metric::kMeanTime ? before * accepted_stalls(trial)
+                                                             : trial.accepted(metric.name, before);
+    if (metric.baseline && accepted > before) {
+      result.notes.push_back(
+          {Remark::kAccepted, {metric.name, trial.evidence.accepted.reason}, {before, accepted}});
+    }
+  }
+}
+
+void add_operator_diff(const Trial& trial, CaseResult& result) {
+  const Reference& reference = trial.reference;
+  if (const auto& before = reference.timed_outline ? reference.timed_outline : reference.outline) {
+    result.operators = diff_operators(*before, trial.evidence.outline);
+    const std::int64_t kept = std::min(std::ssize(result.operators), kMostStoredOperators);
+    result.operators_left_out = std::ssize(result.operators) - kept;
+    result.operators.resize(kept);
+  }
+}
+
+}  // namespace
+
+void explain(const Trial& trial, const Remarks& blind_spots, CaseResult& result) {
+  const Against against = trial.evidence.against;
+  result.has_baseline = !trial.reference.clocks.empty() || against == Against::kBaseBuild;
+  result.control = name_control(trial);
+  result.launch_bound = has_hidden_kernels(blind_spots);
+  if (!trial.timings.empty()) {
+    result.step_ns = typical_step_ns(trial.timings);
+  }
+  if (result.verdict == Verdict::kRegressed) {
+    result.cause = find_causes(trial, result);
+  }
+  result.notes = blind_spots;
+  if (const Metric* const backstop = result.find(metric::kBackstop);
+      backstop != nullptr && against != Against::kStoredTimes && result.verdict == Verdict::kPass &&
+      backstop->low > time_bound(trial.policy).limit) {
+    result.notes.push_back({Remark::kMachineSlower, {}, {*backstop->ratio}});
+  }
+  if (const Memory& memory = trial.evidence.outline.memory;
+      memory.calls && !memory.heap_peak_bytes) {
+    result.notes.push_back({Remark::kHeapUncounted});
+  }
+  note_gpu_clock(trial, result.notes);
+  add_twin(trial, result);
+  note_accepted(trial, result);
+  add_operator_diff(trial, result);
+  add_throughput(trial.evidence.info, result);
+}
+
+}  // namespace perfgate
