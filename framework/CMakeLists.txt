@@ -9,6 +9,8 @@ perfgate_folder(model BELOW io)
 perfgate_folder(process BELOW io)
 perfgate_folder(judge BELOW model)
 target_link_libraries(perfgate_judge PRIVATE Boost::headers)
+# Boost's distributions are slow to compile, and a changed rule should not wait for them.
+set_source_files_properties(judge/distributions.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 perfgate_folder(store BELOW judge)
 
 perfgate_folder(report BELOW store)

@@ -39,7 +39,7 @@ perfgate_unit_test(libtorch_test libtorch/runtime_test.cpp libtorch/scrub_test.c
 
 perfgate_script_test(CommittedBaselines.HoldOnAnotherInstructionSet store/portable_counts.sh
   $<TARGET_FILE:perfgate_cli> $<TARGET_FILE:layers_perf>)
-perfgate_script_test(Release.ItsBaselinesResultsAndExampleWorkUnchanged release/works_unchanged.sh
+perfgate_script_test(Release.TheirBaselinesResultsHistoryAndExampleWorkUnchanged release/works_unchanged.sh
   $<TARGET_FILE:perfgate_cli> $<TARGET_FILE:layers_perf> $<TARGET_FILE:ops_perf>)
 perfgate_script_test(CiScripts.routes ci/routes.sh)
 perfgate_script_test(CiScripts.steps ci/steps.sh)

@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "cli/command_line.h"
-#include "judge/history_changes.h"
+#include "judge/history/history_changes.h"
 #include "report/history_report.h"
 #include "store/outputs.h"
 

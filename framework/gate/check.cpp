@@ -5,7 +5,7 @@
 #include "gate/builds/inputs.h"
 #include "gate/lost_cases.h"
 #include "gate/stack_pass.h"
-#include "judge/cause.h"
+#include "judge/causes/cause.h"
 
 namespace perfgate {
 namespace {

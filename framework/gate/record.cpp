@@ -290,11 +290,6 @@ class Recorder {
     pending.result = result;
   }
 
-  void refuse(Pending& pending) const {
-    pending.result.change = Change::kRefused;
-    suggest_record(launcher_->settings(), pending.builder.runner().test(), pending.result);
-  }
-
   void conclude(Pending& pending) {
     const Store& store = *pending.store;
     CaseResult& result = pending.result;
@@ -307,27 +302,19 @@ class Recorder {
     const bool unproven = !replaces && is_undecided(result);  // Against its predecessor.
     if (over_own_limit(result) || ((worse || unproven) && options_.reason.empty())) {
       result.strict = result.strict || unproven;
-      refuse(pending);
+      result.change = Change::kRefused;
+      suggest_record(launcher_->settings(), pending.builder.runner().test(), result);
       return;
     }
     Baseline baseline = pending.builder.build();
     baseline.time_growth = grown_time(replaced, result);
-    if (replaces && options_.reason.empty()) {
-      // The check before it met other processes. The review would not let this one through.
-      const Policy policy =
-          make_policy(launcher_->settings(), pending.builder.runner().info(), store.project(), 1);
-      if (const Remarks found = find_worse(*replaced, baseline, policy); !found.empty()) {
-        result.verdict = Verdict::kRegressed;
-        result.decided_by.clear();
-        result.cause = found;
-        refuse(pending);
-        return;
-      }
-    }
     baseline.stacks = sample_for_baseline(pending.builder.runner());
     baseline.cases_in_test = pending.cases_in_test;
     // An improvement may win back only part of what was accepted, so it keeps the reason.
     const bool keeps_reason = replaces && options_.reason.empty();
+    if (keeps_reason) {
+      hold_back_what_is_worse(*replaced, policy_for(*replaced, store.project()), baseline);
+    }
     baseline.reason = keeps_reason ? replaced->reason : options_.reason;
     try_to_keep(result, [&] {
       if (name_files_of(pending.builder) != pending.contents) {

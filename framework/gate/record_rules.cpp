@@ -63,15 +63,16 @@ std::map<std::string, double> grown_time(const BaselinePtr& replaced, const Case
 
 bool is_undecided(const CaseResult& result) { return any_metric(result, Verdict::kInconclusive); }
 
-Remarks find_worse(Baseline stored, const Baseline& fresh, const Policy& policy) {
+void hold_back_what_is_worse(Baseline stored, const Policy& policy, Baseline& fresh) {
   stored.memory = memory_in_terms_of(fresh, stored.memory);
-  Remarks notes;
   for (const Metric& metric : compare_baselines(stored, fresh, policy)) {
-    if (metric.fails()) {
-      notes.push_back({Remark::kWorseRecording, {metric.name}, {*metric.baseline, metric.current}});
+    const MetricKind& kind = kind_of(metric.name);
+    if (metric.fails() && kind.gates_on_growth()) {
+      kind.write(*kind.read(stored.memory), fresh.memory);
+    } else if (metric.fails() && kind.gating != Gating::kClock) {
+      fresh.call_summary = stored.call_summary;
     }
   }
-  return notes;
 }
 
 bool needs_update(const CaseResult& result, const Baseline& stored, const Gated& gated,

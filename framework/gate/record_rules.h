@@ -22,7 +22,9 @@ std::map<std::string, double> grown_time(const BaselinePtr& replaced, const Case
 /// Whether some metric that gates could be shown neither to be worse nor to be no worse.
 bool is_undecided(const CaseResult& result);
 
-/// A note for each metric in which a new baseline is worse than the one that it would replace.
-Remarks find_worse(Baseline stored, const Baseline& fresh, const Policy& policy);
+/// For a new baseline with no reason, of a case that its check has cleared. The recording met other
+/// processes than the check did, so a value may be worse by chance. Each such one stays as
+/// `stored`.
+void hold_back_what_is_worse(Baseline stored, const Policy& policy, Baseline& fresh);
 
 }  // namespace perfgate

@@ -1,7 +1,7 @@
 #include "gate/stack_pass.h"
 
 #include "io/text.h"
-#include "judge/function_cause.h"
+#include "judge/causes/function_cause.h"
 
 namespace perfgate {
 namespace {

@@ -6,7 +6,10 @@
 namespace perfgate {
 
 double t_critical(double tail, double degrees_of_freedom) {
-  return quantile(complement(boost::math::students_t(degrees_of_freedom), tail));
+  // By default it works in long double, which is several times slower.
+  using Student = boost::math::students_t_distribution<
+      double, boost::math::policies::policy<boost::math::policies::promote_double<false>>>;
+  return quantile(complement(Student(degrees_of_freedom), tail));
 }
 
 Bounds rate_bounds(std::int64_t hits, std::int64_t trials) {

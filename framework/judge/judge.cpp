@@ -4,9 +4,9 @@
 
 #include "judge/blind_spots.h"
 #include "judge/calls.h"
+#include "judge/causes/explain.h"
 #include "judge/clocks.h"
 #include "judge/counts.h"
-#include "judge/explain.h"
 
 namespace perfgate {
 namespace {

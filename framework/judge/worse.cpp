@@ -5,6 +5,20 @@
 #include "judge/counts.h"
 
 namespace perfgate {
+namespace {
+
+bool gates(const MetricKind& kind, const Baseline& stored, const Policy& policy) {
+  if (kind.gating != Gating::kClock) {
+    const auto search = stored.settings.find("cudnn_benchmark");
+    return kind.memory != &Memory::first_call_bytes || search == stored.settings.end() ||
+           search->second != "on";
+  }
+  return !policy.advisory && !(stored.call_summary && stored.call_summary->slows) &&
+         (kind.rounds != &Timings::rounds ||
+          !events_miss_the_work(&stored.time, stored.find_clock(metric::kHostTime)));
+}
+
+}  // namespace
 
 std::vector<Metric> compare_baselines(const Baseline& before, const Baseline& now,
                                       const Policy& policy) {
@@ -15,6 +29,7 @@ std::vector<Metric> compare_baselines(const Baseline& before, const Baseline& no
                        bool is_alike) {
     const Metric metric{.name = kind.name,
                         .unit = kind.unit,
+                        .shown_only = !gates(kind, before, policy),
                         .baseline = was,
                         .current = is,
                         .ratio = was > 0 ? std::optional(is / was) : std::nullopt};
@@ -30,10 +45,14 @@ std::vector<Metric> compare_baselines(const Baseline& before, const Baseline& no
     }
   }
   if (before.call_summary && now.call_summary) {
-    const Metric time = metrics.front();
-    const CallChange change{
-        *before.call_summary, *now.call_summary, enough, time, now.time.step_ns() / time.current,
-        policy.threshold};
+    const Metric time =
+        metrics.at(before.host_time && now.host_time ? 1 : 0);  // The host times calls.
+    const CallChange change{*before.call_summary,
+                            *now.call_summary,
+                            enough,
+                            time,
+                            now.find_clock(time.name)->step_ns() / time.current,
+                            policy.threshold};
     metrics.insert(metrics.end(), {judge_stalls(change).metric, judge_startup(change).metric});
   }
   for (const MetricKind& kind : kMetrics) {

@@ -12,7 +12,8 @@
 namespace perfgate {
 
 /// Each metric that both have, and that gates on its growth. It is `regressed` if it is worse, and
-/// `inconclusive` if it is higher but `before` may only have missed that.
+/// `inconclusive` if it is higher but `before` may only have missed that. It is shown only where
+/// the gate would have it so.
 std::vector<Metric> compare_baselines(const Baseline& before, const Baseline& now,
                                       const Policy& policy);
 

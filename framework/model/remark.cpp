@@ -78,7 +78,6 @@ constexpr auto kRemarkForms = std::to_array<RemarkForm>({
     {Remark::kComparedWith, "compared_with", 1},
     {Remark::kOwnLimit, "own_limit"},
     {Remark::kDataRemoved, "data_removed"},
-    {Remark::kWorseRecording, "worse_recording", 1, 2},
     {Remark::kImprecise, "imprecise", 0, 3},
     {Remark::kNoSamples, "no_samples"},
     {Remark::kNoOtherStacks, "no_other_stacks", 1},

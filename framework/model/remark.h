@@ -80,8 +80,7 @@ struct Remark {
     kComparedWith,      ///< The key of a new baseline's predecessor.
     kOwnLimit,
     kDataRemoved,
-    kWorseRecording,  ///< The metric; the stored value, and the one that was just recorded.
-    kImprecise,       ///< ; the baseline's standard error, the one that it needs, the threshold.
+    kImprecise,  ///< ; the baseline's standard error, the one that it needs, the threshold.
     kNoSamples,
     kNoOtherStacks,  ///< The error.
     kDriftUnknown,   ///< The error.

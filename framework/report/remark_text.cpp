@@ -171,13 +171,13 @@ std::string describe(const Remark& remark) {
           format_time(number[0]));
     case kSlowing:
       return fmt::format(
-          "the step slows from call to call, by {:.1f} times over {:.0f} calls, so it has no one "
-          "time to compare. Put its state back in Options::before_each",
+          "the step slows from call to call, by {:.1f} times over {:.0f} calls, so its time is "
+          "not stable. Put its state back in Options::before_each",
           number[0], number[1]);
     case kWorkVaries:
       return fmt::format(
-          "the work varies from process to process ({} {}), so the step has no one time to "
-          "compare. Seed whatever chooses its shapes",
+          "the work varies from process to process ({} {}), so the step's time is not "
+          "stable. Seed whatever chooses its shapes",
           name[0], from_and_to(remark));
     case kHeapUncounted:
       return "the heap is not counted, which happens under another allocator, a sanitizer or "
@@ -259,9 +259,6 @@ std::string describe(const Remark& remark) {
       return "the baseline was from release 0.1.0, which could store tensor values, and those have "
              "been taken out. It keeps its old times, since today's may be slower. The probes are "
              "its control until it is next updated";
-    case kWorseRecording:
-      return fmt::format("the new recording is worse than the baseline: {} went {}", name[0],
-                         from_and_to(remark));
     case kImprecise:
       return fmt::format(
           "the baseline's standard error is {}%. A {} threshold needs under {}%, or checks may be "

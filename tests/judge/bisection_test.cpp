@@ -1,4 +1,4 @@
-#include "judge/bisection.h"
+#include "judge/history/bisection.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #include "judge/judge.h"
 
-#include "judge/cause.h"
+#include "judge/causes/cause.h"
 #include "support/expect.h"
 #include "support/judging.h"
 

@@ -1,4 +1,4 @@
-#include "judge/shifts.h"
+#include "judge/history/shifts.h"
 
 #include <gtest/gtest.h>
 

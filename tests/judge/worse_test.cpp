@@ -50,7 +50,15 @@ TEST_F(WorseTest, APeakThatFewerCallsMayHaveMissedIsNot) {
   EXPECT_EQ(worse(), "");
 }
 
-TEST_F(WorseTest, SoAreStallsAndAStartUp) {
+TEST_F(WorseTest, NorIsWhatTheGateOnlyShows) {
+  now.time_growth[metric::kTime] = 2;
+  now.memory.first_call_bytes *= 2;
+  EXPECT_EQ(worse(), "time first_call_memory");
+  before.settings["cudnn_benchmark"] = "on";
+  EXPECT_EQ(failures_of({.metrics = compare_baselines(before, now, {.advisory = true})}), "");
+}
+
+TEST_F(WorseTest, StallsAndAStartUpCanBeWorseToo) {
   now.call_summary = {.startup_ns = 200e6,
                       .stall_shares = {0.31, 0.3, 0.32},
                       .hidden_share = 0.3,

@@ -10,7 +10,7 @@
 #include <latch>
 #include <thread>
 
-#include "judge/cause.h"
+#include "judge/causes/cause.h"
 #include "libtorch/operator_watch.h"
 #include "libtorch/profiler.h"
 #include "libtorch/runtime.h"

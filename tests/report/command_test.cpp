@@ -9,6 +9,7 @@
 #include "io/progress.h"
 #include "io/system.h"
 #include "report/export/formats.h"
+#include "report/results_output.h"
 #include "shell.h"
 #include "support/expect.h"
 

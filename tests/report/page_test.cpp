@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "cases.h"
-#include "judge/history_changes.h"
+#include "judge/history/history_changes.h"
 #include "report/export/formats.h"
 #include "report/history_report.h"
 #include "shell.h"

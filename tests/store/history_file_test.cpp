@@ -1,7 +1,7 @@
 #include "store/history_file.h"
 
 #include "io/files.h"
-#include "judge/history_changes.h"
+#include "judge/history/history_changes.h"
 #include "support/expect.h"
 #include "support/random.h"
 

@@ -7,7 +7,7 @@
 #include "gate/bisect/commit_pairs.h"
 #include "gate/suite.h"
 #include "io/text.h"
-#include "judge/bisection.h"
+#include "judge/history/bisection.h"
 #include "report/phrases.h"
 #include "report/remark_text.h"
 #include "report/runs.h"

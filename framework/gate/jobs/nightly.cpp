@@ -1,7 +1,7 @@
 #include "gate/check.h"
 #include "gate/history.h"
 #include "gate/jobs/job.h"
-#include "judge/history_changes.h"
+#include "judge/history/history_changes.h"
 #include "report/history_report.h"
 #include "report/results_output.h"
 #include "report/review/review.h"

@@ -1,11 +1,11 @@
-#include "judge/explain.h"
+#include "judge/causes/explain.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "judge/blind_spots.h"
 #include "judge/calls.h"
-#include "judge/cause.h"
+#include "judge/causes/cause.h"
 #include "judge/clocks.h"
 #include "judge/processes.h"
 

@@ -1,11 +1,11 @@
-#include "judge/history_changes.h"
+#include "judge/history/history_changes.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "io/text.h"
-#include "judge/shifts.h"
+#include "judge/history/shifts.h"
 #include "judge/summary.h"
 
 namespace perfgate {

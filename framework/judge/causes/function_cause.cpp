@@ -1,4 +1,4 @@
-#include "judge/function_cause.h"
+#include "judge/causes/function_cause.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "judge/cause.h"
+#include "judge/causes/cause.h"
 
 #include <algorithm>
 #include <cmath>
