@@ -67,7 +67,8 @@ target_link_libraries(perfgate_gtest PUBLIC GTest::gtest)
 # These stand in for the C library's functions, even before a sanitizer is ready. Some must pass a
 # call on by a jump, so nothing may be counted after it.
 set_source_files_properties(stacks/wait_hooks.cpp sources/gtest/heap_hooks.cpp
-  sources/gtest/file_hooks.cpp sources/gtest/file_log.cpp PROPERTIES COMPILE_OPTIONS
+  sources/gtest/file_hooks.cpp sources/gtest/file_log.cpp sources/gtest/load_hook.cpp
+  PROPERTIES COMPILE_OPTIONS
   "-O2;-fno-builtin;-fno-sanitize=all;-fno-lto;-fno-profile-arcs;-foptimize-sibling-calls")
 target_compile_definitions(perfgate_gtest PRIVATE PERFGATE_BUILD_TYPE="$<CONFIG>")
 

@@ -12,7 +12,7 @@ add_library(own_library SHARED unrelated.cpp library.cpp kernel.cpp)
 target_link_libraries(own_library PRIVATE torch)
 target_compile_features(own_library PUBLIC cxx_std_20)
 
-add_library(own_steps OBJECT unrelated.cpp program.cpp steps.cpp)
+add_library(own_steps OBJECT unrelated.cpp faults.cpp program.cpp steps.cpp)
 target_link_libraries(own_steps PUBLIC own_library dpnn::dpnn)
 
 perfgate_add_tests(own_cases SOURCES cases.cpp BASELINES "${PROJECT_BINARY_DIR}/baselines")

@@ -11,6 +11,8 @@
 #else
 constexpr int kSlowdownPercent = 0;
 constexpr unsigned kLayout = 0;
+constexpr bool kHasFaults = false;
+constexpr int kLoadPercent = 0;
 #endif
 
 namespace own_code {

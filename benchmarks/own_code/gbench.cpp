@@ -6,12 +6,13 @@
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  own_code::use_one_thread();
   for (const own_code::Workload& workload : own_code::workloads()) {
+    own_code::use_threads(workload.threads);
     const own_code::Step step = workload.make();
     step();  // A slow first call would cut the iteration count of every repetition.
     const std::string name = std::string("Own.") + workload.name;
-    benchmark::RegisterBenchmark(name.c_str(), [step](benchmark::State& state) {
+    benchmark::RegisterBenchmark(name.c_str(), [step, workload](benchmark::State& state) {
+      own_code::use_threads(workload.threads);
       for ([[maybe_unused]] auto iteration : state) {
         step();
       }

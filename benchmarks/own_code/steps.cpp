@@ -5,6 +5,7 @@
 #include <dpnn/rnn.h>
 
 #include "code.h"
+#include "threads.h"
 
 namespace own_code {
 namespace {
@@ -73,6 +74,17 @@ Step single_operator() {
   return [softmax] { run_layer(softmax); };
 }
 
+Step openmp_threads() {
+  const Step layer = [input = at::randn({256, 256})] { (void)input.mm(input).tanh(); };
+  return [layer] { run_layer(layer); };
+}
+
+Step own_threads() {
+  return [helper = std::make_shared<Helper>(), texts = std::array{text_of(1 << 17), text_of(1 << 17)}] {
+    helper->run_both([&](int part) { count_tokens(texts.at(part)); });
+  };
+}
+
 }  // namespace
 
 std::vector<Workload> workloads() {
@@ -83,9 +95,9 @@ std::vector<Workload> workloads() {
           {"allocating", allocating},
           {"sorting", sorting},
           {"gru", gru},
-          {"operator", single_operator}};
+          {"operator", single_operator}, {"openmp_threads", openmp_threads, 2}, {"own_threads", own_threads}};
 }
 
-void use_one_thread() { at::set_num_threads(1); }
+void use_threads(int threads) { at::set_num_threads(threads); }
 
 }  // namespace own_code

@@ -10,9 +10,11 @@ using Step = std::function<void()>;
 struct Workload {
   const char* name;
   Step (*make)();
+  int threads = 1;  ///< LibTorch's.
 };
 
 std::vector<Workload> workloads();
-void use_one_thread();
+std::vector<Workload> faulty_workloads();
+void use_threads(int threads);
 
 }  // namespace own_code

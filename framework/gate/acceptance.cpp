@@ -18,6 +18,7 @@ Baseline with_zeros(const Baseline* before, const Baseline& now) {
   if (before == nullptr) {
     was.memory = {};
     was.call_summary.reset();
+    was.costs.reset();
     was.recorded.clear();
     was.time_growth.clear();
   }
@@ -49,6 +50,9 @@ void allow_growth(const Baseline* before, const Baseline& now, const Environment
             (1 + now.call_summary->own_share()) / (1 + was.call_summary->own_share()));
     } else if (metric.gating() == Gating::kStartup) {
       raise(knew_calls ? allowed.amount : allowed.least, amount);
+    } else if (const std::optional<Cost> cost = kind_of(metric.name).cost) {
+      raise(allowed.amount,
+            cost == Cost::kLoadNs ? amount : (*now.costs)[*cost].most - (*was.costs)[*cost].most);
     } else if (before == nullptr || !kind_of(metric.name).read(before->memory) ||
                scope_between(now.environment, here) >= Scope::kMemory) {
       raise(allowed.least, metric.current);
@@ -56,6 +60,12 @@ void allow_growth(const Baseline* before, const Baseline& now, const Environment
       // Other kernels take other scratch, so the growth carries over in bytes or in proportion.
       raise(allowed.factor, metric.ratio.value_or(1));
       raise(allowed.amount, amount);
+    }
+  }
+  for (const MetricKind& kind : kMetrics) {
+    if (kind.cost && now.costs && !was.costs) {  // Nothing says what part of it is new.
+      double& least = accepted.metrics[kind.name].least;
+      least = std::max(least, (*now.costs)[*kind.cost].most);
     }
   }
   for (const MetricKind& clock : clocks()) {

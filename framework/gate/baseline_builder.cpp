@@ -1,6 +1,7 @@
 #include "gate/baseline_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "io/system.h"
 #include "judge/blind_spots.h"
@@ -22,6 +23,15 @@ bool has_replayable_work(const Trace& trace) {
 
 }  // namespace
 
+BaselineBuilder::BaselineBuilder(CaseRunner runner, const Policy& policy, const Baselines& stored,
+                                 double spent_seconds)
+    : runner_(std::move(runner)),
+      // A step that was too slow for the usual number of calls may no longer be.
+      calls_(std::cmp_less(stored.calls(), kUsualCalls) ? 0 : stored.calls()),
+      plain_calls_(stored.plain_calls()),
+      seconds_(spent_seconds),
+      evidence_(blank_evidence(runner_, policy)) {}
+
 void BaselineBuilder::add_process() {
   const double start = steady_seconds();
   const double earlier_setup = runner_.has_live_worker() ? runner_.setup_seconds() : 0;
@@ -39,8 +49,13 @@ void BaselineBuilder::add_process() {
 }
 
 void BaselineBuilder::measure() {
-  const auto worker = runner_.start();
   std::vector<Process>& processes = evidence_.processes;
+  // As many as must agree in a check. So all of those are seldom over all of these by chance.
+  const bool plain = std::ssize(processes) < kSecondTest;
+  if (plain) {
+    runner_.expect_plain();
+  }
+  auto worker = runner_.start();
   // A check needs no more than these to agree on its calls.
   const bool is_early = std::ssize(processes) < kFirstTest;
   Side side{worker.get()};
@@ -65,7 +80,10 @@ void BaselineBuilder::measure() {
     side.process.profile = is_early ? worker->profile() : Profile{};
     trace_timed(*worker, side.process.controlled, {}, share);
   }
-  runner_.finish(*worker);
+  runner_.finish(*std::exchange(worker, nullptr));
+  if (plain) {
+    add_footprint(side, runner_, processes, plain_calls_);
+  }
   processes.push_back(rounded(std::move(side.process)));
 }
 
@@ -101,6 +119,7 @@ Baseline BaselineBuilder::build() const {
   baseline.limits = runner_.info().limits;
   baseline.environment = runner_.hello().environment;
   baseline.settings = first_.settings;
+  baseline.graph_nodes = first_.graph_nodes;
   baseline.trace = first_.trace;
   baseline.trace_hash = hash_trace(baseline.trace);
   baseline.work = count_work(baseline.trace);

@@ -7,13 +7,10 @@ namespace perfgate {
 /// Gathers the processes of one new baseline.
 class BaselineBuilder {
  public:
-  /// `calls` is as for a CallPlan, and `spent_seconds` what the case has taken of its budget.
-  BaselineBuilder(CaseRunner runner, const Policy& policy, std::int64_t calls = 0,
-                  double spent_seconds = 0)
-      : runner_(std::move(runner)),
-        calls_(calls),
-        seconds_(spent_seconds),
-        evidence_(blank_evidence(runner_, policy)) {}
+  /// It makes as many calls as the `stored` did. `spent_seconds` is what the case has taken of its
+  /// budget.
+  BaselineBuilder(CaseRunner runner, const Policy& policy, const Baselines& stored = Baselines(),
+                  double spent_seconds = 0);
 
   /// The first one also rehearses the replay. If a replay fails, it is given up.
   void add_process();
@@ -38,6 +35,7 @@ class BaselineBuilder {
 
   CaseRunner runner_;
   std::int64_t calls_;
+  std::int64_t plain_calls_;
   double seconds_;
   double process_seconds_ = 0;  ///< What the latest took, with its set-up.
   Evidence evidence_;

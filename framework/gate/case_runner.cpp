@@ -47,6 +47,13 @@ struct CaseRunner::Shared {
     return worker;
   }
 
+  /// Null if the settings have none.
+  [[nodiscard]] std::unique_ptr<Worker> spawn_plain() const {
+    TestRef plain = test;
+    plain.is_plain = true;
+    return launcher->settings().without.process ? nullptr : launcher->spawn(plain);
+  }
+
   /// Runs on to the first case that is `wanted`, or else to the end of the test.
   std::optional<CaseInfo> seek(Worker& worker, const std::function<bool(const CaseId&)>& wanted,
                                bool run_step = false) {
@@ -188,7 +195,34 @@ void CaseRunner::finish(Worker& worker, bool run_step) {
                          [&] { shared_->seek(worker, is_later_case, run_step); });
 }
 
-void CaseRunner::pass_by() { finish(*reach_case(), /*run_step=*/true); }
+void CaseRunner::expect_plain() {
+  if (!plain_ && hello().runs_plain) {
+    plain_ = shared_->spawn_plain();
+  }
+}
+
+std::optional<Footprint> CaseRunner::run_plain(const PlainPlan& plan) {
+  expect_plain();
+  if (!plain_) {
+    return std::nullopt;
+  }
+  try {
+    const std::unique_ptr<Worker> worker = reach_case(std::move(plain_));
+    const Footprint footprint = worker->run_plain(plan);
+    finish(*worker);
+    return footprint;
+  } catch (const StepSkipped&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(fmt::format("in a plain process, which --without process leaves out: {}",
+                            error.what()));
+  }
+}
+
+void CaseRunner::pass_by() {
+  drop_plain();
+  finish(*reach_case(), /*run_step=*/true);
+}
 
 TestRunner::TestRunner(Launcher& launcher, TestRef test)
     : shared_(std::make_shared<CaseRunner::Shared>()) {
@@ -201,13 +235,17 @@ std::optional<CaseRunner> TestRunner::next() {
   if (shared_->all_cases && std::ranges::none_of(*shared_->all_cases, is_new)) {
     return std::nullopt;
   }
-  auto worker = shared_->start(shared_->launcher->spawn(shared_->test));
+  auto worker = shared_->launcher->spawn(shared_->test);
+  auto plain = shared_->spawn_plain();  // They load their libraries at the same time.
+  worker = shared_->start(std::move(worker));
   auto info = shared_->seek(*worker, is_new);
   if (!info) {
     return std::nullopt;
   }
   visited_.push_back(info->id);
-  return CaseRunner(shared_, *std::move(info), std::move(worker));
+  CaseRunner runner(shared_, *std::move(info), std::move(worker));
+  runner.plain_ = hello().runs_plain ? std::move(plain) : nullptr;
+  return runner;
 }
 
 void TestRunner::mark_broken(const CaseId& id) { shared_->broken.push_back(id); }

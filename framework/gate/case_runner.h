@@ -36,6 +36,12 @@ class CaseRunner {
   /// A worker of `base` and one of this, both at the case and with their heaps laid out alike.
   /// `number` counts the pairs.
   Pair start_beside(CaseRunner& base, std::size_t number);
+  /// Has a plain process load its libraries meanwhile, for the next run_plain().
+  void expect_plain();
+  /// Runs one to its end, so no other process of the test may be live. Empty if the binary or the
+  /// settings have none.
+  std::optional<Footprint> run_plain(const PlainPlan& plan);
+  void drop_plain() { plain_.reset(); }
   /// Whether the process that found the case is still waiting there.
   [[nodiscard]] bool has_live_worker() const { return first_ != nullptr; }
   /// How long the latest process took to reach the case.
@@ -58,6 +64,7 @@ class CaseRunner {
   std::shared_ptr<Shared> shared_;
   CaseInfo info_;
   std::unique_ptr<Worker> first_;
+  std::unique_ptr<Worker> plain_;
   double setup_seconds_;
   bool traced_ = false;
 };

@@ -1,6 +1,7 @@
 #include "gate/measurer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "io/system.h"
@@ -10,13 +11,11 @@
 namespace perfgate {
 namespace {
 
-/// Whether a second of the step leaks too much for it to be timed.
-bool would_fill_memory(const Counts& counts) {
-  constexpr double kMostBytes = 1 << 30;  // Any runner has this much to spare.
-  const std::int64_t bytes = counts.memory.leak_bytes + counts.memory.heap_leak_bytes.value_or(0);
-  return !counts.call_times ||
-         static_cast<double>(bytes) * std::max(1e9 / counts.call_times->median_ns, 32.0) >
-             kMostBytes;
+/// What a threaded step's plain processes have seen is the cause of its slowdown.
+bool wants_plain(const Judgement& so_far, const Measured& measured) {
+  return so_far.need == Need::kPlainProcess ||
+         (so_far.is_suspect && measured.first.uses_threads &&
+          std::ssize(measured.evidence.processes) < kFirstTest);
 }
 
 }  // namespace
@@ -88,10 +87,17 @@ void Measurer::add_process(const Judgement& so_far, CaseRunner* other, const Ver
   Evidence& evidence = measured.evidence;
   const std::size_t number = evidence.processes.size();
   const bool has_baselines = evidence.against != Against::kBaseBuild;
-  const bool watch = so_far.need == Need::kWatchedProcess;
+  const bool watch = so_far.need >= Need::kWatchedProcess;
+  const bool plain = wants_plain(so_far, measured);
   const bool profile = so_far.is_suspect && std::ranges::all_of(evidence.processes, [](auto& one) {
                          return one.profile.empty();
                        });
+  if (plain) {
+    runner_->expect_plain();
+    if (!has_baselines) {
+      other->expect_plain();
+    }
+  }
   Pair pair = other != nullptr ? runner_->start_beside(*other, number) : Pair{{}, runner_->start()};
   Side base{pair.base.get()};
   Side own{pair.candidate.get()};
@@ -118,7 +124,7 @@ void Measurer::add_process(const Judgement& so_far, CaseRunner* other, const Ver
     measured.other_first = base.counts;
   }
 
-  if (!evidence.policy.leaks(own.counts.memory) &&
+  if (!(evidence.policy.leaks(own.counts.memory) && leaks_much(own.counts)) &&
       (other == nullptr || can_time(*other, base.counts, evidence))) {
     const double share = evidence.against == Against::kStoredTimes ? 1 : kLeastSampleShare;
     if (other != nullptr) {
@@ -140,6 +146,15 @@ void Measurer::add_process(const Judgement& so_far, CaseRunner* other, const Ver
     other->finish(*pair.base);
   }
   runner_->finish(*own.worker);
+  pair = {};  // One that stands at a later case would still hold what its test has taken.
+  if (plain) {
+    if (!has_baselines) {
+      add_footprint(base, *other, evidence.others, 0);
+    }
+    const auto& its = base.process.footprint;
+    add_footprint(own, *runner_, evidence.processes,
+                  its ? std::llround((*its)[Cost::kCalls]) : stored_.plain_calls());
+  }
   if (other != nullptr) {
     evidence.others.push_back(rounded(std::move(base.process)));
   }
@@ -150,7 +165,7 @@ bool Measurer::can_time(const CaseRunner& other, const Counts& its, const Eviden
   Policy its_policy = evidence.policy;
   its_policy.leak_limit_bytes =
       std::max(other.info().limits.leak_limit_bytes, its_policy.leak_limit_bytes);
-  if (!its_policy.leaks(its.memory) || !would_fill_memory(its)) {
+  if (!its_policy.leaks(its.memory) || !leaks_much(its)) {
     return true;
   }
   if (evidence.against == Against::kPairs) {

@@ -7,6 +7,8 @@
 //                                        MovePages, TakeProfile, SampleStacks or WriteTrace, each
 //                                        answered or failed; and at last Proceed
 //   worker: Finished
+//
+// A plain worker waits for Wake before its Hello, and is asked only for a PlainPlan.
 
 #include <cstdint>
 #include <optional>
@@ -16,6 +18,7 @@
 
 #include "io/error.h"
 #include "measure/call_pass.h"
+#include "measure/plain_pass.h"
 #include "measure/sampler.h"
 #include "model/case_info.h"
 #include "model/environment.h"
@@ -29,6 +32,13 @@ namespace perfgate {
 inline constexpr const char* kWorkerVariable = "PERFGATE_WORKER_SOCKET";
 /// For a reference build: pairs of lines, each a path that it may open and the file to give it.
 inline constexpr const char* kSwapsVariable = "PERFGATE_WORKER_SWAPS";
+/// Its presence makes a worker a plain one.
+inline constexpr const char* kPlainVariable = "PERFGATE_WORKER_PLAIN";
+
+struct Wake {
+  static constexpr const char* kName = "wake";
+  static void fields(auto& /*self*/, auto& /*field*/) {}
+};
 
 struct Hello {
   static constexpr const char* kName = "hello";
@@ -38,6 +48,7 @@ struct Hello {
   std::vector<std::string> tests;     ///< All of the binary's, but only in answer to ListTests.
   std::vector<std::string> selected;  ///< Those that the filter lets run.
   LoadedCode code;                    ///< Before any test has begun.
+  bool runs_plain = false;            ///< The binary can be a plain worker.
 
   static void fields(auto& self, auto& field) {
     field("environment", self.environment);
@@ -46,6 +57,7 @@ struct Hello {
     field("tests", self.tests);
     field("selected", self.selected);
     field("code", self.code);
+    field("runs_plain", self.runs_plain);
   }
 };
 
@@ -163,6 +175,10 @@ inline constexpr const char* kMessageName<CallPlan> = "count";
 template <>
 inline constexpr const char* kMessageName<Counts> = "counts";
 template <>
+inline constexpr const char* kMessageName<PlainPlan> = "run_plain";
+template <>
+inline constexpr const char* kMessageName<Footprint> = "footprint";
+template <>
 inline constexpr const char* kMessageName<SamplePlan> = "sample";
 template <>
 inline constexpr const char* kMessageName<Timings> = "timings";
@@ -173,7 +189,7 @@ inline constexpr const char* kMessageName<Stacks> = "stacks";
 
 using Message = std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse,
                              Prepare, SamplePlan, Timings, TakeProfile, Profile, Failure, Finished,
-                             WriteTrace, MovePages, SampleStacks, Stacks>;
+                             WriteTrace, MovePages, SampleStacks, Stacks, Wake, PlainPlan, Footprint>;
 
 void send_message(Channel& channel, const Message& message);
 /// One that this version does not know reads as a Failure.

@@ -231,10 +231,7 @@ class Recorder {
     }
     store.require_writable(is_local(store));  // Now, and not after minutes of measuring.
     const Policy policy = make_policy(settings, runner.info(), store.project(), store.suite_size());
-    // A step that was too slow for the usual number of calls may no longer be.
-    const std::int64_t calls =
-        std::cmp_less(reference.calls(), kUsualCalls) ? 0 : reference.calls();
-    BaselineBuilder builder(std::move(runner), policy, calls, steady_seconds() - start);
+    BaselineBuilder builder(std::move(runner), policy, reference, steady_seconds() - start);
     builder.add_process();
     if (const std::optional<Remark> slow = builder.find_slow_setup()) {
       launcher_->say(one_line(result.name) + ": " + describe(*slow));

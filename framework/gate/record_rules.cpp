@@ -47,7 +47,7 @@ Baselines with_predecessor(Baselines reference, const Environment& here) {
 std::map<std::string, double> grown_time(const BaselinePtr& replaced, const CaseResult& result) {
   auto growth = replaced ? replaced->time_growth : std::map<std::string, double>{};
   for (const Metric& time : result.metrics) {
-    if (time.gating() != Gating::kClock || time.verdict == Verdict::kNoBaseline) {
+    if (time.gating() != Gating::kClock || time.verdict == Verdict::kNoBaseline || time.is_rough()) {
       continue;
     }
     double ratio = *time.ratio;
@@ -69,6 +69,8 @@ void hold_back_what_is_worse(Baseline stored, const Policy& policy, Baseline& fr
     const MetricKind& kind = kind_of(metric.name);
     if (metric.fails() && kind.gates_on_growth()) {
       kind.write(*kind.read(stored.memory), fresh.memory);
+    } else if (metric.fails() && kind.cost) {
+      fresh.costs = stored.costs;
     } else if (metric.fails() && kind.gating != Gating::kClock) {
       fresh.call_summary = stored.call_summary;
     }

@@ -1,5 +1,7 @@
 #include "gate/sampling.h"
 
+#include <cmath>
+
 #include "io/system.h"
 #include "judge/summary.h"
 
@@ -14,6 +16,9 @@ constexpr double kPairSeconds = 0.2;
 constexpr std::int64_t kMinRounds = 8;
 /// The part of its budget that a slow step's first pass may take.
 constexpr double kWatchShare = 0.1;
+/// The part in which a cache must have filled, and the least time for that.
+constexpr double kCacheShare = 0.2;
+constexpr double kLeastCacheSeconds = 12;
 
 /// Gives whether the turn was launch-bound.
 bool take_turn(Side& side, const Iterations& prepared, const Slowdown& slowdown) {
@@ -44,18 +49,51 @@ void count_process(Side& side, const CaseInfo& info, Processes earlier, bool wat
                    std::int64_t calls) {
   const auto last = std::find_if(earlier.rbegin(), earlier.rend(),
                                  [](const Process& one) { return one.memory.has_value(); });
+  bool is_known_to_leak = info.limits.leak_limit_bytes > 0;
   if (last != earlier.rend()) {
     calls = last->memory->calls.value_or(0);
+    const bool leaked = Policy{}.leaks(*last->memory);
+    is_known_to_leak = is_known_to_leak || leaked;
     // A step that keeps memory is timed after as many calls in every process.
-    watch = watch || last->memory->leak_bytes > 0 || last->memory->heap_leak_bytes > 0;
+    watch = watch || leaked || last->fills_cache;
   }
-  side.counts = side.worker->count({!watch, calls, kWatchShare * budget_seconds({}, info)});
+  const double budget = budget_seconds({}, info);
+  side.counts = side.worker->count(
+      {.brief = !watch,
+       .calls = calls,
+       .seconds = kWatchShare * budget,
+       .cache_seconds = is_known_to_leak ? 0 : std::max(kLeastCacheSeconds, kCacheShare * budget)});
+  side.process.fills_cache = side.counts.fills_cache;
   side.process.memory = watch ? std::optional(side.counts.memory) : std::nullopt;
   side.process.calls = side.counts.call_times;
   side.process.work = count_work(side.counts.trace);
 }
 
+bool leaks_much(const Counts& counts) {
+  constexpr double kMostBytes = 1 << 30;  // Any runner has this much to spare.
+  const Memory& memory = counts.memory;
+  const auto bytes = static_cast<double>(memory.leak_bytes + memory.heap_leak_bytes.value_or(0));
+  const double calls = counts.call_times ? std::max(1e9 / counts.call_times->median_ns, 32.0) : 1e9;
+  return memory.resource_leak > 0 || bytes * calls > kMostBytes;
+}
+
+void add_footprint(Side& side, CaseRunner& runner, Processes earlier, std::int64_t calls) {
+  if (!earlier.empty() && earlier.front().footprint) {
+    calls = std::llround((*earlier.front().footprint)[Cost::kCalls]);
+  }
+  if (leaks_much(side.counts)) {
+    runner.drop_plain();
+  } else {
+    side.process.footprint = runner.run_plain({calls});
+  }
+}
+
 Process rounded(Process process) {
+  if (process.footprint) {
+    for (double& cost : std::span(process.footprint->values).subspan(1)) {  // Not the calls.
+      cost = round_to_digits(cost);
+    }
+  }
   for (Timings* const timings : {&process.controlled, &process.paired}) {
     for (const MetricKind& clock : clocks()) {
       for (auto& [name, times] : timings->*clock.rounds) {

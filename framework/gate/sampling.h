@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "gate/worker.h"
+#include "gate/case_runner.h"
 #include "model/evidence.h"
 
 namespace perfgate {
@@ -23,6 +23,13 @@ struct Side {
 /// takes only its trace.
 void count_process(Side& side, const CaseInfo& info, Processes earlier, bool watch,
                    std::int64_t calls);
+
+/// Whether a second of the step would leak too much, so that it cannot be run at full speed.
+bool leaks_much(const Counts& counts);
+
+/// Once the side's worker has finished: has a plain process make as many calls as the `earlier`
+/// did, or else `calls`.
+void add_footprint(Side& side, CaseRunner& runner, Processes earlier, std::int64_t calls);
 
 /// As it is judged and stored, so that its file gives the very same verdict.
 Process rounded(Process process);

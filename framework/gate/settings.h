@@ -16,6 +16,7 @@ namespace perfgate {
 struct MetersOff {
   bool heap = false;
   bool kernels = false;
+  bool process = false;
   bool stacks = false;
 
   /// As --without takes them. Empty if all are on.

@@ -39,6 +39,15 @@ std::pair<Stacks, Stacks> sample_in_turn(CaseRunner base, CaseRunner& candidate)
   return stacks;
 }
 
+/// A call's, as that metric counts it.
+double time_in(const Stacks& stacks, const Metric& time) {
+  double threads = 0;
+  for (const Stacks::Node& node : stacks.nodes) {
+    threads += node.share;
+  }
+  return stacks.call_ns * (time.name == metric::kCpuTime ? threads : 1);
+}
+
 }  // namespace
 
 std::optional<Stacks> sample_for_baseline(CaseRunner& runner) {
@@ -59,7 +68,7 @@ void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other
       const auto [before, now] = sample_in_turn(on_behalf_of_reference(true, other_build), runner);
       // A build that is as slow today has nothing to show.
       const bool is_as_slow = time->gating() == Gating::kBackstop ||
-                              now.call_ns < before.call_ns * (1 + (*time->ratio - 1) / 4);
+                              time_in(now, *time) < time_in(before, *time) * (1 + (*time->ratio - 1) / 4);
       add_function_causes(is_as_slow && stored ? *stored : before, now, result);
     } catch (const ReferenceFailure& error) {
       if (stored) {

@@ -40,7 +40,7 @@ std::vector<std::string> worker_variables(const Settings& settings) {
 }
 
 Program worker_program(const TestRef& test, const Settings& settings) {
-  const auto& [binary, filter, own_variables, is_reference] = test;
+  const auto& [binary, filter, own_variables, is_reference, is_plain] = test;
   if (std::error_code ignored; access(binary.c_str(), X_OK) != 0) {
     throw_errno(binary.string() + ": cannot run");
   } else if (!std::filesystem::is_regular_file(binary, ignored)) {
@@ -55,6 +55,9 @@ Program worker_program(const TestRef& test, const Settings& settings) {
   std::vector<std::string> variables = worker_variables(settings);
   // If CUPTI is torn down after each trace, that can race with the next one and lose its kernels.
   variables.emplace_back("TEARDOWN_CUPTI=0");
+  if (is_plain) {
+    variables.push_back(fmt::format("{}=1", kPlainVariable));
+  }
   std::ranges::copy(own_variables, std::back_inserter(variables));
   Program program{.command = command,
                   .variables = variables,
@@ -79,6 +82,9 @@ Worker::Worker(TestRef test, const Settings& settings, std::optional<double> pat
 const Hello& Worker::greet() {
   Message greeting;
   try {
+    if (test_.is_plain) {
+      send_message(process_.channel(), Wake{});
+    }
     greeting = receive(std::max(timeout_seconds_, kLeastStartSeconds));
   } catch (const Error& error) {
     throw Error(fmt::format("{} did not start as a test binary with perf cases: {}",
@@ -133,6 +139,7 @@ std::optional<CaseInfo> Worker::advance(bool run_step) {
 Counts Worker::count(CallPlan plan) {
   plan.limit_seconds = timeout_seconds_ / 2;
   plan.heap = !settings_->without.heap;
+  plan.resources = !settings_->without.process;
   take_turn();
   const double start = steady_seconds();
   auto counts = ask<Counts>(plan);

@@ -41,6 +41,7 @@ struct TestRef {
   std::string name;
   std::vector<std::string> variables{};  ///< As in a Program.
   bool is_reference = false;
+  bool is_plain = false;
 };
 
 /// A test binary that runs one test, and measures its cases on request. Any call may throw an
@@ -75,6 +76,11 @@ class Worker {
   Hello list_tests() { return ask<Hello>(ListTests{}); }
 
   Counts count(CallPlan plan);
+  /// In place of all other measuring, for a plain worker.
+  Footprint run_plain(const PlainPlan& plan) {
+    take_turn();
+    return ask<Footprint>(plan);
+  }
   /// After count(). Throws a ReplayFailure if the trace fails, crashes or takes far longer than the
   /// case.
   void rehearse(const Rehearse& request);

@@ -17,7 +17,7 @@ std::optional<Remark> find_idleness(const Trial& trial) {
   const Reference& before = trial.reference;
   const double step_ns = typical_step_ns(trial.timings);
   const TimeBaseline* const stored = before.find_clock(metric::kTime);
-  const std::optional<Outline>& did = before.timed_outline ? before.timed_outline : before.outline;
+  const std::optional<Outline>& did = before.nearest_outline();
   const bool lost_its_work =
       stored != nullptr && did && did->steps > 0 && step_ns * kIdleSpeedUp < stored->step_ns();
   return trial.evidence.outline.steps == 0 && (step_ns < kIdleNs || lost_its_work)

@@ -25,13 +25,6 @@ Finding shown(const char* name, double now_ns, Verdict verdict = Verdict::kPass)
            .current = now_ns}};
 }
 
-/// Null if there is none.
-const Metric* find_metric(const std::vector<Finding>& findings, std::string_view name) {
-  const auto found =
-      std::ranges::find_if(findings, [&](const Finding& one) { return one.metric.name == name; });
-  return found == findings.end() ? nullptr : &found->metric;
-}
-
 }  // namespace
 
 Finding judge_stalls(const CallChange& change) {
@@ -95,15 +88,11 @@ double accepted_stalls(const Trial& trial) {
   return trial.accepted(metric::kMeanTime, before) / before;
 }
 
-std::vector<Finding> judge_calls(const Trial& trial, const std::vector<Finding>& clock_findings) {
+std::vector<Finding> judge_calls(const Trial& trial, const Metric& time) {
   const std::vector<Watched> watched = watched_in(trial.evidence.processes);
-  // Single calls are timed by the host.
-  const Metric* clock = find_metric(clock_findings, metric::kHostTime);
-  clock = clock != nullptr ? clock : find_metric(clock_findings, metric::kTime);
-  if (watched.empty() || clock == nullptr) {
+  if (watched.empty() || time.is_rough()) {
     return {};
   }
-  const Metric& time = *clock;
   const CallSummary now = *summarise_calls(trial.evidence.processes, trial.policy.threshold);
   std::vector<Finding> findings;
   if (const auto& before = trial.reference.calls; before && time.threshold) {

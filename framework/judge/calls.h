@@ -28,8 +28,7 @@ Finding judge_startup(const CallChange& change);
 /// The factor by which the branch has accepted stalls.
 double accepted_stalls(const Trial& trial);
 
-/// Those two, and the metrics of single calls that are only shown. `clock_findings` are of the same
-/// trial.
-std::vector<Finding> judge_calls(const Trial& trial, const std::vector<Finding>& clock_findings);
+/// Those two, and the metrics of single calls that are only shown. `time` is as in a CallChange.
+std::vector<Finding> judge_calls(const Trial& trial, const Metric& time);
 
 }  // namespace perfgate

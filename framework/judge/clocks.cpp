@@ -7,6 +7,7 @@
 #include "judge/control.h"
 #include "judge/processes.h"
 #include "judge/summary.h"
+#include "judge/watched_calls.h"
 
 namespace perfgate {
 namespace {
@@ -242,6 +243,24 @@ std::optional<Finding> judge_overhead(const Trial& trial) {
                      test_of(trial, kSideTestShare));
 }
 
+/// For a step that leaks too much to be timed.
+std::vector<Finding> show_rough_time(const Trial& trial) {
+  const std::vector<Watched> watched = watched_in(trial.evidence.processes);
+  if (watched.empty()) {
+    return {};
+  }
+  Metric time{.name = metric::kTime,
+              .unit = Unit::kNanoseconds,
+              .verdict = Verdict::kInconclusive,
+              .shown_only = true,
+              .current = std::ranges::min(watched, {}, &Watched::later_ns).later_ns};
+  if (const TimeBaseline* const stored = trial.reference.find_clock(metric::kTime)) {
+    time.baseline = stored->step_ns();
+    time.ratio = time.current / stored->step_ns();
+  }
+  return {{time}};
+}
+
 }  // namespace
 
 Bound time_bound(const Policy& policy, double accepted) {
@@ -251,7 +270,7 @@ Bound time_bound(const Policy& policy, double accepted) {
 
 std::vector<Finding> judge_clocks(const Trial& trial) {
   if (trial.timings.empty()) {
-    return {};
+    return show_rough_time(trial);
   }
   std::vector<Finding> findings;
   std::vector<Finding> backstops;

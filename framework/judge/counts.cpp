@@ -29,6 +29,9 @@ bool gates(const MetricKind& kind, const Trial& trial) {
 Finding judge_count(const MetricKind& kind, const Agreed& agreed, const Trial& trial) {
   const Policy& policy = trial.policy;
   Metric metric{.name = kind.name, .unit = kind.unit, .current = agreed.value};
+  metric.at_least = trial.evidence.outline.has_compiled_model &&
+                    (kind.work != nullptr || kind.memory == &Memory::total_bytes ||
+                     kind.memory == &Memory::output_peak_bytes);
   if (const auto stored = trial.reference.counts.find(kind.name);
       stored != trial.reference.counts.end()) {
     metric.baseline = stored->second;

@@ -6,6 +6,7 @@
 #include "judge/calls.h"
 #include "judge/causes/explain.h"
 #include "judge/clocks.h"
+#include "judge/costs.h"
 #include "judge/counts.h"
 
 namespace perfgate {
@@ -33,10 +34,27 @@ Judgement combine(const Evidence& evidence, const std::vector<Finding>& findings
   return judgement;
 }
 
+/// Single calls and processor time are held against the time that the host saw.
+std::optional<Metric> host_time_in(const std::vector<Finding>& findings) {
+  for (const char* name : {metric::kHostTime, metric::kTime}) {
+    for (const Finding& finding : findings) {
+      if (finding.metric.name == name) {
+        return finding.metric;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 Judgement hear(const Trial& trial, const Remarks& blind_spots) {
   std::vector<Finding> findings = judge_clocks(trial);
-  std::ranges::move(judge_calls(trial, findings), std::back_inserter(findings));
-  std::ranges::move(judge_counts(trial), std::back_inserter(findings));
+  const auto add = [&](const std::vector<Finding>& more) {
+    findings.insert(findings.end(), more.begin(), more.end());
+  };
+  const std::optional<Metric> time = host_time_in(findings);
+  add(time ? judge_calls(trial, *time) : std::vector<Finding>{});
+  add(judge_counts(trial));
+  add(time ? judge_costs(trial, *time) : std::vector<Finding>{});
   findings.push_back(judge_blind_spots(trial, blind_spots));
   return combine(trial.evidence, findings);
 }
@@ -47,7 +65,7 @@ Judgement judge(const Evidence& evidence, bool could_go_on) {
   Judgement judgement = hear(trial, blind_spots);
   const CaseResult& result = judgement.result;
   if (result.processes < evidence.policy.least_processes && could_go_on) {
-    judgement.need = Need::kWatchedProcess;
+    judgement.need = Need::kPlainProcess;
   }
   const std::optional<CallSummary>& before = trial.reference.calls;
   const Standing standing{.has_failed = result.verdict == Verdict::kRegressed,

@@ -2,7 +2,7 @@
 
 // From evidence to a verdict:
 //
-//   Evidence -> clocks, calls, counts and blind spots -> Findings -> combine -> Judgement
+//   Evidence -> clocks, calls, counts, costs and blind spots -> Findings -> combine -> Judgement
 //
 // Each metric's finding comes from one of the two rules in rules.h, and schedule.h says when a case
 // has had enough processes.
@@ -17,7 +17,7 @@ namespace perfgate {
 
 struct Judgement {
   CaseResult result{};
-  Need need = Need::kWatchedProcess;
+  Need need = Need::kPlainProcess;
   bool is_suspect = false;  ///< Some time is undecided, and estimated above its limit.
 };
 

@@ -5,6 +5,7 @@
 
 #include "judge/clocks.h"
 #include "judge/control_fit.h"
+#include "judge/costs.h"
 #include "judge/processes.h"
 #include "judge/summary.h"
 #include "judge/watched_calls.h"
@@ -49,6 +50,7 @@ Baseline summarise(Processes processes, const Policy& policy) {
   fit_times(timings, baseline);
   baseline.memory = largest_memory(processes);
   baseline.call_summary = summarise_calls(processes, policy.threshold);
+  baseline.costs = summarise_costs(processes);
   baseline.own_wait_share = own_wait_share(timings);
   baseline.profile = average_profile(processes);
   return baseline;

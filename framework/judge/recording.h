@@ -7,7 +7,7 @@
 
 namespace perfgate {
 
-/// Has only what was measured: the times, the memory, the calls and the profiles. At least two of
+/// Has only what was measured: the times, the memory, the calls, the costs and the profiles. At least two of
 /// the processes must have been timed.
 Baseline summarise(Processes processes, const Policy& policy);
 

@@ -70,7 +70,7 @@ Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
   return finish(std::move(metric), verdict, Need::kProcess);
 }
 
-Finding by_agreement(Metric metric, const Agreed& agreed, const Bound& bound, std::int64_t needed) {
+Finding by_agreement(Metric metric, const Agreed& agreed, const Bound& bound, std::int64_t needed, Need if_open) {
   metric.rule = Judged::kByAgreement;
   metric.fails_above = bound.limit;
   Verdict verdict = Verdict::kPass;
@@ -80,7 +80,7 @@ Finding by_agreement(Metric metric, const Agreed& agreed, const Bound& bound, st
     verdict = agreed.processes >= std::min(needed, kSecondOpinion) ? Verdict::kImproved
                                                                    : Verdict::kInconclusive;
   }
-  return finish(std::move(metric), verdict, Need::kWatchedProcess);
+  return finish(std::move(metric), verdict, if_open);
 }
 
 }  // namespace perfgate

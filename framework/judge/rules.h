@@ -51,7 +51,8 @@ Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
 
 /// For what noise only adds to. It has failed once `needed` processes are all over the limit.
 /// `metric` has its values.
-Finding by_agreement(Metric metric, const Agreed& agreed, const Bound& bound, std::int64_t needed);
+Finding by_agreement(Metric metric, const Agreed& agreed, const Bound& bound, std::int64_t needed,
+                     Need if_open = Need::kWatchedProcess);
 
 /// How many processes must agree on a value that threads or the machine can vary.
 inline std::int64_t needed_for_noisy_value(bool is_final) {

@@ -19,6 +19,7 @@ enum class Need : std::uint8_t {
   kPairs,  ///< Stored times have not decided, and the reference build might.
   kProcess,
   kWatchedProcess,
+  kPlainProcess,  ///< A watched one, and a plain one after it.
 };
 
 bool is_test(std::int64_t processes);

@@ -1,5 +1,6 @@
 #include "judge/trial.h"
 
+#include "judge/costs.h"
 #include "judge/processes.h"
 #include "judge/watched_calls.h"
 
@@ -21,6 +22,7 @@ Reference measured_by(Processes base, Reference reference, const Policy& policy)
     }
   }
   reference.calls = summarise_calls(base, policy.threshold);
+  reference.costs = summarise_costs(base);
   reference.profile = average_profile(base);
   reference.kernels = average_kernels(timings).value_or(Profile{});
   reference.own_wait_share = own_wait_share(timings);
@@ -40,10 +42,5 @@ Trial::Trial(const Evidence& so_far)
       // The time of a step that keeps slowing depends on how many calls came before it, which
       // follows the machine's speed.
       shows_time_only(policy.advisory || (unsteady && reference.calls && reference.calls->slows)) {}
-
-double Trial::accepted(const std::string& metric_name, double value) const {
-  const auto found = evidence.accepted.metrics.find(metric_name);
-  return found == evidence.accepted.metrics.end() ? value : found->second.raise(value);
-}
 
 }  // namespace perfgate

@@ -13,8 +13,9 @@ namespace perfgate {
 struct Trial {
   explicit Trial(const Evidence& so_far);
 
-  /// Raises a reference value by what the branch has accepted of that metric.
-  [[nodiscard]] double accepted(const std::string& metric_name, double value) const;
+  [[nodiscard]] double accepted(const std::string& metric_name, double value) const {
+    return evidence.accepted.raise(metric_name, value);
+  }
 
   const Evidence& evidence;
   const Policy& policy;

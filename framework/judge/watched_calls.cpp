@@ -14,6 +14,9 @@ constexpr double kGrossExcess = 1;
 /// The slack is for a step so short that counting is most of its time.
 constexpr double kLingeringFactor = 3;
 constexpr double kLingeringSlackNs = 100'000;
+/// The slices reuse their tensors' pages. Faults that the last watched calls still have, at up to
+/// this each, are a cost of every call, which `page_faults` counts.
+constexpr double kDearFaultNs = 10'000;
 
 /// Adds up, over the calls that every process has in `list`, the least of `size` on each.
 double sum_on_same_calls(const std::vector<Watched>& watched, std::vector<Stall> CallTimes::* list,
@@ -35,7 +38,8 @@ double startup_ns(const std::vector<Watched>& watched) {
   // A start-up that outlasts half of the calls has raised their median.
   const auto lingering_ns = [](const Watched& one) {
     const CallTimes& times = *one.times;
-    const bool lingered = times.median_ns > kLingeringFactor * one.later_ns + kLingeringSlackNs;
+    const bool lingered = times.median_ns > kLingeringFactor * one.later_ns + kLingeringSlackNs +
+                                                kDearFaultNs * times.last_faults;
     return lingered ? (times.median_ns - one.later_ns) * static_cast<double>(times.steady_calls) / 2
                     : 0;
   };

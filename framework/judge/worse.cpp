@@ -2,6 +2,7 @@
 
 #include "judge/calls.h"
 #include "judge/clocks.h"
+#include "judge/costs.h"
 #include "judge/counts.h"
 
 namespace perfgate {
@@ -44,9 +45,8 @@ std::vector<Metric> compare_baselines(const Baseline& before, const Baseline& no
           {was * ratios.limit, was * ratios.better}, true);
     }
   }
+  const Metric time = metrics.at(before.host_time && now.host_time ? 1 : 0);  // The host's.
   if (before.call_summary && now.call_summary) {
-    const Metric time =
-        metrics.at(before.host_time && now.host_time ? 1 : 0);  // The host times calls.
     const CallChange change{*before.call_summary,
                             *now.call_summary,
                             enough,
@@ -56,6 +56,11 @@ std::vector<Metric> compare_baselines(const Baseline& before, const Baseline& no
     metrics.insert(metrics.end(), {judge_stalls(change).metric, judge_startup(change).metric});
   }
   for (const MetricKind& kind : kMetrics) {
+    if (kind.cost && before.costs && now.costs) {
+      metrics.push_back(judge_cost(kind, {*before.costs, *now.costs, enough, time, policy, true,
+                                          drivers_differ(before.settings, now.settings)})
+                            .metric);
+    }
     const std::optional<double> was = kind.read(before.memory);
     const std::optional<double> is = kind.read(now.memory);
     if (kind.gates_on_growth() && was && is) {

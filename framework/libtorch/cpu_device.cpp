@@ -19,6 +19,8 @@ namespace {
 constexpr std::size_t kLeastPooledBytes = 16384;
 constexpr std::size_t kIdleAllowanceBytes = std::size_t{256} << 20;
 
+constinit bool keeps_allocator = false;
+
 /// Either counts blocks or, while timing, reuses large ones as CUDA's allocator does. glibc would
 /// move an aligned block about the heap from step to step, with page faults and cold caches that
 /// differ between a case and its replay.
@@ -75,7 +77,11 @@ class CountingAllocator : public c10::Allocator {
     bool counted;
   };
 
-  CountingAllocator() { c10::SetCPUAllocator(this, UINT8_MAX); }
+  CountingAllocator() {
+    if (!keeps_allocator) {
+      c10::SetCPUAllocator(this, UINT8_MAX);
+    }
+  }
 
   static void release(void* data) {
     CountingAllocator& self = instance();
@@ -162,6 +168,8 @@ class CpuDevice : public Device {
 };
 
 }  // namespace
+
+void keep_cpu_allocator() { keeps_allocator = true; }
 
 std::unique_ptr<Device> make_cpu_device() { return std::make_unique<CpuDevice>(); }
 

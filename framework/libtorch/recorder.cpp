@@ -1,6 +1,7 @@
 #include "libtorch/recorder.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/SequenceNumber.h>
 #include <ATen/record_function.h>
 #include <c10/core/GradMode.h>
 #include <c10/util/ScopeExit.h>
@@ -286,8 +287,12 @@ class Recorder : public OperatorWatcher {
 
 Recording record_trace(c10::Device device, const std::function<void()>& step) {
   Recorder recorder(device);
+  const std::uint64_t first_node = at::sequence_number::peek();
   watch_operators(recorder, true, step);
-  return recorder.finish();
+  const auto nodes = static_cast<std::int64_t>(at::sequence_number::peek() - first_node);
+  Recording recording = recorder.finish();
+  recording.graph_nodes = nodes;
+  return recording;
 }
 
 void write_execution_trace(const std::filesystem::path& path, const std::function<void()>& step) {

@@ -5,7 +5,10 @@
 #include <c10/core/AutogradState.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/util/ScopeExit.h>
+#include <dlfcn.h>
 #include <torch/version.h>
+
+#include <algorithm>
 
 #include "io/error.h"
 #include "io/text.h"
@@ -87,6 +90,14 @@ Environment describe_environment(const Device& device) {
 }
 
 bool searches_for_kernels() { return at::globalContext().benchmarkCuDNN(); }
+
+bool has_compiled_model(const LoadedCode& code) {
+  return std::ranges::any_of(code.libraries, [](const std::string& path) {
+    const std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD),
+                                                        dlclose);
+    return library && dlsym(library.get(), "AOTInductorModelContainerRun") != nullptr;
+  });
+}
 
 std::optional<std::string> why_no_room(double needed_bytes, c10::Device device) {
   const auto available = static_cast<double>(open_device(device)->free_bytes());

@@ -99,6 +99,9 @@ CallTimes analyse_times(CallLog log, bool timed_alone) {
                   .p99_ns = quantile(steady, 0.99),
                   .worst_ns = std::ranges::max(steady),
                   .slowing = slowing_of(steady)};
+  const CallLog last = log.last(log.size() / kBlocks + 2);
+  times.last_faults = std::floor(static_cast<double>(last.back().faults - last.front().faults) /
+                                 static_cast<double>(last.size() - 1));
   for (std::size_t call = 0; call < first; ++call) {
     if (log[call].ns > times.median_ns * (call == 0 ? 1 : kStallFactor)) {
       times.startup.push_back(

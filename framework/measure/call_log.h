@@ -28,6 +28,7 @@ struct LoggedCall {
   std::int64_t heap_total_bytes = 0;
   std::int64_t allocations = 0;
   std::optional<std::int64_t> workspace_bytes{};
+  std::int64_t faults = 0;  ///< The process's so far.
 };
 
 using CallLog = std::span<const LoggedCall>;

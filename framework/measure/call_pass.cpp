@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
 #include "measure/call_log.h"
 #include "measure/heap.h"
+#include "measure/process_tree.h"
 #include "measure/stopwatch.h"
 #include "measure/throttle.h"
 
@@ -25,6 +27,10 @@ constexpr double kPatience = 4;
 /// Growth is a leak only if it goes on past this call, and past twice the pass. Before, it may be a
 /// cache that fills up.
 constexpr std::size_t kLeastFollowedCalls = 128;
+/// If there is time, it is followed past this call too, since LibTorch's own caches hold a thousand
+/// entries. After that it is followed for as long as it slackens.
+constexpr std::size_t kCacheCalls = 2048;
+constexpr double kSlackening = 0.75;
 constexpr std::int64_t kMostGrowthBytes = std::int64_t{512} << 20;
 /// malloc rounds a request up by more or less, as its free blocks fall.
 constexpr std::int64_t kHeapJitterBytes = 16;
@@ -54,11 +60,15 @@ class Growth {
     const std::int64_t calls = std::ssize(window) - 1;
     const bool only_prepared = own != all && std::abs(own) <= jitter_;
     leak_bytes_ = growing_ && !only_prepared ? (kept + calls - 1) / calls : 0;
+    const double rate = static_cast<double>(all) / static_cast<double>(calls);
+    slackens_ = growing_ && rate < kSlackening * std::exchange(rate_, rate);
     return growing_;
   }
 
   /// For each call of the latest window.
   [[nodiscard]] std::int64_t leak_bytes() const { return leak_bytes_; }
+  /// Whether it grew clearly less in that than in the one before.
+  [[nodiscard]] bool slackens() const { return slackens_; }
 
  private:
   [[nodiscard]] std::int64_t least(CallLog calls) const {
@@ -71,12 +81,14 @@ class Growth {
   bool growing_ = true;
   std::optional<std::int64_t> floor_;
   std::int64_t leak_bytes_ = 0;
+  double rate_ = 0;
+  bool slackens_ = false;
 };
 
 class Pass {
  public:
   Pass(Device& device, Clock& clock, const WatchedStep& step)
-      : device_(&device), clock_(&clock), step_(&step) {
+      : device_(&device), clock_(&clock), step_(&step), resources_(step.read_resources) {
     device.synchronize();
     heap::counting = step.count_heap;
   }
@@ -94,7 +106,7 @@ class Pass {
     Counts counts;
     counts.memory = largest_use(log_);
     counts.call_times = analyse_times(log_, static_cast<bool>(step_->before_each));
-    follow_growth(plan, counts.memory);
+    follow_growth(plan, counts);
     run_until_traced();
     counts.early_memory = early_;
     if (!step_->count_heap) {
@@ -132,23 +144,41 @@ class Pass {
     }
   }
 
-  void follow_growth(const CallPlan& plan, Memory& memory) {
+  void follow_growth(const CallPlan& plan, Counts& counts) {
     Growth tensors(&LoggedCall::tensors, 0);
     Growth heap(&LoggedCall::heap, kHeapJitterBytes);
     const std::size_t far = 2 * log_.size();
+    bool went_further = false;
     for (std::size_t start = is_full() ? kWarmCalls : startup_calls(log_.size());;) {
       const CallLog window = CallLog(log_).subspan(start - 1);
-      const std::array growing{tensors.goes_on(window), heap.goes_on(window)};
-      const bool late = 2 * start >= far && 2 * seconds_since(start_ns_) > plan.limit_seconds;
-      if (!(growing[0] || growing[1]) || is_full() || late ||
-          start >= std::max(far, kLeastFollowedCalls)) {
+      const bool grows = std::ranges::max(
+          {tensors.goes_on(window), heap.goes_on(window), resources_.goes_on(start, log_.size())});
+      const double seconds = 2 * seconds_since(start_ns_);  // By the end of another window.
+      const bool is_late = 2 * start >= far && seconds > plan.limit_seconds;
+      const bool is_far = start >= std::max(far, kLeastFollowedCalls);
+      const bool may_level_off = seconds < plan.cache_seconds && start < 2 * kMostCalls &&
+                                 (start < kCacheCalls || tensors.slackens() || heap.slackens());
+      if (!grows || is_full() || is_late || (is_far && !may_level_off)) {
+        counts.fills_cache = went_further && !grows;
         break;
       }
+      went_further = is_far;
       start = log_.size();
-      run_to(start + std::min(start, far));  // They double, as a vector's growth does.
+      run_to(start + (is_far ? start : std::min(start, far)));  // They double, as a vector does.
     }
+    Memory& memory = counts.memory;
     memory.leak_bytes = tensors.leak_bytes();
     memory.heap_leak_bytes = heap.leak_bytes();
+    if (counts.fills_cache) {  // It is no leak, so the totals count it.
+      const Memory level = largest_use(log_);
+      memory.total_bytes = level.total_bytes;
+      memory.heap_total_bytes = level.heap_total_bytes;
+    }
+    if (step_->read_resources) {
+      const ResourceLeak& leak = counts.resource_leak = resources_.leak();
+      memory.resource_leak = std::llround(
+          std::ceil(leak.descriptors + leak.threads + leak.mapped_bytes / ResourceLeak::kPageBytes));
+    }
   }
 
   std::string find_leak_site(std::size_t calls) {
@@ -163,13 +193,14 @@ class Pass {
 
   /// A few large allocations that are kept, such as an optimizer's state, are not growth.
   [[nodiscard]] bool is_full() const {
-    return growth_ - std::reduce(largest_rises_.begin(), largest_rises_.end()) > kMostGrowthBytes;
+    return resources_.is_full() || growth_ - std::reduce(largest_rises_.begin(), largest_rises_.end()) > kMostGrowthBytes;
   }
 
-  /// False if it stopped short, since memory would run out.
+  /// False if it stopped short, since memory or another resource would run out.
   bool run_to(std::size_t calls) {
     while (log_.size() < calls && !is_full()) {
       log_.push_back(take_call());
+      resources_.note(log_.size());
       if (log_.size() > kWarmCalls) {
         const auto live = [&](std::size_t call) {
           return log_[call - 1].tensors.live_bytes + log_[call - 1].heap.live_bytes;
@@ -238,6 +269,7 @@ class Pass {
     const MemoryState after = device_->memory();
     call.tensors = {0, held(after), prepared_tensor_bytes_};
     call.heap = {0, heap::state().live_bytes, prepared_heap_bytes_};
+    call.faults = count_page_faults();
     if (traced) {  // Only its live bytes are the step's own.
       call.ns = std::ranges::min(CallLog(log_).last(2), {}, &LoggedCall::ns).ns;
     } else {
@@ -258,6 +290,7 @@ class Pass {
   Device* device_;
   Clock* clock_;
   const WatchedStep* step_;
+  ResourceWatch resources_;
   std::vector<LoggedCall> log_;
   ThrottleGuard throttle_{*clock_};
   HelperFloor floor_;

@@ -6,6 +6,7 @@
 #include "measure/clock.h"
 #include "measure/device.h"
 #include "measure/heap.h"
+#include "measure/resources.h"
 #include "model/measurement.h"
 
 namespace perfgate {
@@ -21,6 +22,9 @@ struct CallPlan {
   double seconds = 0;          ///< What a slow step may take for them.
   double limit_seconds = 1e9;  ///< It is to be over by then, whatever it has seen.
   bool heap = true;            ///< Whether to count that too, where it can be.
+  bool resources = true;       ///< Whether to look for a leak of those.
+  /// Growth that may yet level off, as a cache's does, is followed for up to this long.
+  double cache_seconds = 0;
 
   static void fields(auto& self, auto& field) {
     field("brief", self.brief);
@@ -28,6 +32,8 @@ struct CallPlan {
     field("seconds", self.seconds);
     field("limit_seconds", self.limit_seconds);
     field("heap", self.heap);
+    field("resources", self.resources);
+    field("cache_seconds", self.cache_seconds);
   }
 };
 
@@ -40,10 +46,11 @@ struct WatchedStep {
   std::function<std::string(const heap::Stack&)> name_site = [](const auto& /*stack*/) {
     return "";
   };
+  std::function<Resources()> read_resources{};
 };
 
 /// Runs a step from its first call on, and counts and times each. Fills in the memory, the call
-/// times and a leak's site.
+/// times, and what there is to say of a leak or a cache.
 Counts watch_calls(Device& device, Clock& clock, const WatchedStep& step, const CallPlan& plan);
 
 /// The same over a few calls, for their tensor memory.

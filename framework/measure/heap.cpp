@@ -16,6 +16,7 @@ constexpr int kMaxFrames = 64;
 constinit thread_local bool thread_is_paused = false;
 constinit std::atomic<std::int64_t> live_bytes = 0;
 constinit std::atomic<std::int64_t> peak_bytes = 0;
+constinit std::atomic<std::int64_t> largest_bytes = 0;
 
 enum class Tracking : std::uint8_t { kOff, kFrees, kAll };
 constinit std::atomic<Tracking> tracking = Tracking::kOff;
@@ -24,6 +25,11 @@ constinit std::mutex tracked_mutex;
 auto& tracked_blocks() {
   static std::unordered_map<void*, std::pair<std::size_t, Stack>> blocks;
   return blocks;
+}
+
+void raise_to(std::int64_t value, std::atomic<std::int64_t>& most) {
+  for (std::int64_t seen = most; value > seen && !most.compare_exchange_weak(seen, value);) {
+  }
 }
 
 }  // namespace
@@ -35,10 +41,8 @@ void on_allocate(void* block, std::size_t bytes, void* caller) {
   if (thread_is_paused) {
     return;
   }
-  const std::int64_t live = live_bytes += static_cast<std::int64_t>(bytes);
-  for (std::int64_t peak = peak_bytes;
-       live > peak && !peak_bytes.compare_exchange_weak(peak, live);) {
-  }
+  raise_to(live_bytes += static_cast<std::int64_t>(bytes), peak_bytes);
+  raise_to(static_cast<std::int64_t>(bytes), largest_bytes);
   if (tracking == Tracking::kAll) {
     const Pause pause;
     Stack stack(kMaxFrames);
@@ -62,7 +66,12 @@ void on_free(void* block, std::size_t bytes) {
 }
 
 MemoryState state() { return {.live_bytes = live_bytes, .peak_bytes = peak_bytes}; }
-void reset_peak() { peak_bytes = live_bytes.load(); }
+std::int64_t largest_block() { return largest_bytes; }
+
+void reset_peak() {
+  peak_bytes = live_bytes.load();
+  largest_bytes = 0;
+}
 
 Stack find_survivors(const std::function<void()>& action, const std::function<void()>& afterwards) {
   tracking = Tracking::kAll;

@@ -34,6 +34,8 @@ void on_free(void* block, std::size_t bytes);
 
 /// Only differences in `live_bytes` mean anything.
 MemoryState state();
+/// Since reset_peak().
+std::int64_t largest_block();
 void reset_peak();
 
 /// Return addresses, the innermost first.

@@ -82,8 +82,8 @@ std::int64_t available_memory_bytes(const fs::path& root) {
   return static_cast<std::int64_t>(std::max(room, 0.0));
 }
 
-std::int64_t own_memory_bytes() {
-  return static_cast<std::int64_t>(read_number("/proc/self/status", "VmData:").value_or(0) * 1024);
+std::int64_t own_status_bytes(std::string_view key) {
+  return static_cast<std::int64_t>(read_number("/proc/self/status", key).value_or(0) * 1024);
 }
 
 MemoryCap::MemoryCap(std::int64_t more_bytes) {

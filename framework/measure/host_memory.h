@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string_view>
 
 namespace perfgate {
 
@@ -13,8 +14,10 @@ std::int64_t physical_memory_bytes();
 /// its cgroup, version 1 or 2, and of each cgroup above it. `root` stands for "/".
 std::int64_t available_memory_bytes(const std::filesystem::path& root = "/");
 
-/// The writable memory that this process has mapped. Zero if that cannot be read.
-std::int64_t own_memory_bytes();
+/// A line of this process's status, such as "VmRSS:". Zero if that cannot be read.
+std::int64_t own_status_bytes(std::string_view key);
+/// The writable memory that this process has mapped.
+inline std::int64_t own_memory_bytes() { return own_status_bytes("VmData:"); }
 
 /// For its lifetime, this process's allocations fail once it has grown by `more_bytes`. Too large a
 /// tensor then throws, before the kernel kills something for it. Not for a process that uses CUDA,

@@ -91,6 +91,13 @@ void CallSummary::validate() const {
                                          sure_share, 1.0}));
 }
 
+void Spread::validate() const {
+  if (least > typical || typical > most) {
+    throw Error("least, typical and most are out of order");
+  }
+  require_plausible("most", std::max(most, 1.0));
+}
+
 void TimeBaseline::validate() const {
   if (!series_ns.contains(series::kCase)) {
     throw Error("series_ns lacks \"case\"");

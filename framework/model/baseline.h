@@ -93,6 +93,7 @@ struct Baseline : Counts {
   std::optional<TimeBaseline> host_time;
   std::optional<TimeBaseline> kernel_time;
   std::optional<CallSummary> call_summary;
+  std::optional<Costs> costs;
   std::optional<Profile> kernels;  ///< Empty if the step ran none, and absent if that is unknown.
   std::optional<double> gpu_clock_mhz;
   double own_wait_share = 0;  ///< Of its time, its own threads or children had its core for this.
@@ -130,6 +131,8 @@ struct Baseline : Counts {
     field("host_time", self.host_time);
     field("kernel_time", self.kernel_time);
     field("calls", self.call_summary);
+    field("costs", self.costs);
+    field("graph_nodes", self.graph_nodes, Rule::kNonNegative);
     field("kernels", self.kernels, Rule::kNonNegative);
     field("gpu_clock_mhz", self.gpu_clock_mhz, Rule::kPositive);
     field.sparse("own_wait_share", self.own_wait_share, Rule::kNonNegative);

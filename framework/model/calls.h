@@ -36,6 +36,7 @@ struct CallTimes {
   std::vector<Stall> stalls{};  ///< In order.
   /// The last calls' time over the earliest's, if it rose all the way. Otherwise 1.
   double slowing = 1;
+  double last_faults = 0;  ///< The page faults of each of the last calls.
 
   static void fields(auto& self, auto& field) {
     field("startup", self.startup);
@@ -45,6 +46,7 @@ struct CallTimes {
     field("worst_ns", self.worst_ns);
     field("stalls", self.stalls);
     field("slowing", self.slowing);
+    field.sparse("last_faults", self.last_faults, Rule::kNonNegative);
   }
 };
 

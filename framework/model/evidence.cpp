@@ -68,6 +68,9 @@ void Process::validate() const {
   if (calls) {
     validate_calls(*calls);
   }
+  for (const double cost : footprint.value_or(Footprint{}).values) {
+    require_plausible("a cost in \"footprint\"", cost < 0 ? cost : std::max(cost, 1.0));
+  }
 }
 
 void Evidence::validate() const {

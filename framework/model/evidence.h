@@ -22,12 +22,14 @@ struct Process {
   /// These two are absent unless it was *watched*: it counted and timed its first calls one by one.
   std::optional<Memory> memory{};
   std::optional<CallTimes> calls{};
+  bool fills_cache = false;  ///< As in Counts.
   Work work{};
   Timings controlled{};  ///< In turn with its replay and the probes.
   Timings paired{};      ///< In turn with a process of the other build.
   Profile profile{};     ///< Taken once the case looks slower.
+  std::optional<Footprint> footprint{};  ///< That of a plain process which ran just after it.
 
-  /// The first of the two that it has. A step that leaks has neither.
+  /// The first of the two that it has. A step that leaks much has neither.
   [[nodiscard]] const Timings& timings() const {
     return controlled.rounds.empty() ? paired : controlled;
   }
@@ -36,10 +38,12 @@ struct Process {
   static void fields(auto& self, auto& field) {
     field("memory", self.memory);
     field("calls", self.calls);
+    field.sparse("fills_cache", self.fills_cache);
     field("work", self.work);
     field.sparse("controlled", self.controlled);
     field.sparse("paired", self.paired);
     field.sparse("profile", self.profile, Rule::kNonNegative);
+    field("footprint", self.footprint);
   }
 };
 using Processes = std::span<const Process>;
@@ -63,9 +67,16 @@ struct Allowance {
 };
 
 struct Acceptance {
-  /// By metric. That of `mean_time` is for its stalls alone: it raises one plus their share.
+  /// By metric. That of `mean_time` is for its stalls alone: it raises one plus their share. That
+  /// of `cpu_time` raises the busy cores.
   std::map<std::string, Allowance> metrics{};
   std::string reason{};
+
+  /// Raises a reference value by what has been accepted of that metric.
+  [[nodiscard]] double raise(const std::string& metric_name, double value) const {
+    const auto found = metrics.find(metric_name);
+    return found == metrics.end() ? value : found->second.raise(value);
+  }
 
   bool operator==(const Acceptance&) const = default;
   static void fields(auto& self, auto& field) {

@@ -28,6 +28,11 @@ struct Counts {
   std::optional<CallTimes> call_times{};
   /// Of the first call and the four before the traced one, and so without any rare peak.
   std::optional<Memory> early_memory{};
+  ResourceLeak resource_leak{};
+  bool fills_cache = false;  ///< Its memory grew until long after the calls that were counted.
+  /// How many nodes the traced call added to autograd's graph. Absent if that is unknown.
+  std::optional<std::int64_t> graph_nodes{};
+  bool has_compiled_model = false;  ///< One whose kernels and weights go round LibTorch.
   std::string leak_site{};      ///< Where most of a heap leak was allocated, if that is known.
   bool uses_threads = false;    ///< A noticeable part of the step ran on other threads.
   bool can_move_pages = false;  ///< Its heap is large enough for their places to matter.
@@ -44,6 +49,10 @@ struct Counts {
     field("first_call_varies", self.first_call_varies);
     field("call_times", self.call_times);
     field("early_memory", self.early_memory);
+    field("resource_leak", self.resource_leak);
+    field("fills_cache", self.fills_cache);
+    field("graph_nodes", self.graph_nodes);
+    field("has_compiled_model", self.has_compiled_model);
     field("leak_site", self.leak_site);
     field("uses_threads", self.uses_threads);
     field("can_move_pages", self.can_move_pages);

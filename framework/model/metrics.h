@@ -1,7 +1,7 @@
 #pragma once
 
-// Every metric, and how it gates. A new counted one needs a member of Memory, a row of kMetrics,
-// and a meter that fills the member in.
+// Every metric, and how it gates. A new counted one needs a member of Memory or a Cost, a row of
+// kMetrics, and a meter that fills it in.
 
 #include <algorithm>
 #include <array>
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "io/rule.h"
+#include "model/costs.h"
 #include "model/environment.h"
 #include "model/timings.h"
 #include "model/work.h"
@@ -36,6 +37,8 @@ struct Memory {
   std::optional<std::int64_t> heap_total_bytes{};
   /// How many calls in a row were seen.
   std::optional<std::int64_t> calls{};
+  /// Lasting growth per step in descriptors, threads and mapped pages together.
+  std::optional<std::int64_t> resource_leak{};
 
   bool operator==(const Memory&) const = default;
   static void fields(auto& self, auto& field);
@@ -56,6 +59,7 @@ enum class Gating : std::uint8_t {
   kMemory,    ///< Growth over the memory threshold.
   kCount,     ///< Growth over the time threshold.
   kWork,      ///< The same, but only where no time was stored with it.
+  kCost,      ///< Every plain process pays more than any did before, by the time threshold.
   kLeak,      ///< A value over the case's own limit, with or without a baseline.
   kNever,
 };
@@ -65,7 +69,7 @@ struct MetricKind {
   Unit unit;
   Scope scope;  ///< How alike two environments must be for its baseline to apply.
   Gating gating;
-  /// Growth of this much passes, however small the baseline.
+  /// Growth of this much passes, however small the baseline. A cost's is in the unit of its Cost.
   double slack = 0;
   const char* memory_key = nullptr;  ///< As baselines store it.
   /// Where its value is. At most one is set.
@@ -73,6 +77,7 @@ struct MetricKind {
   std::int64_t Work::* work = nullptr;
   std::int64_t Memory::* memory = nullptr;
   std::optional<std::int64_t> Memory::* optional_memory = nullptr;
+  std::optional<Cost> cost{};
 
   /// Empty unless it is kept in Memory, and was counted there.
   [[nodiscard]] std::optional<std::int64_t> read(const Memory& counted) const;
@@ -107,6 +112,13 @@ inline constexpr const char* kPeakMemory = "peak_memory";
 inline constexpr const char* kHeapMemory = "heap_memory";
 inline constexpr const char* kHeapLeak = "heap_leak";
 inline constexpr const char* kFirstCallMemory = "first_call_memory";
+inline constexpr const char* kTotalMemory = "total_memory";
+inline constexpr const char* kResourceLeak = "resource_leak";
+inline constexpr const char* kCpuTime = "cpu_time";
+inline constexpr const char* kBusyCores = "busy_cores";
+inline constexpr const char* kPageFaults = "page_faults";
+inline constexpr const char* kResidentMemory = "resident_memory";
+inline constexpr const char* kLoadTime = "load_time";
 }  // namespace metric
 
 // clang-format off
@@ -129,7 +141,7 @@ inline constexpr auto kMetrics = [] {
     {.name = metric::kItemRate, .unit = kItemRate, .scope = time, .gating = Gating::kNever},
     {.name = metric::kByteRate, .unit = kByteRate, .scope = time, .gating = Gating::kNever},
     {.name = metric::kPeakMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .memory_key = "peak_bytes", .memory = &Memory::peak_bytes},
-    {.name = "total_memory", .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .memory_key = "total_bytes", .memory = &Memory::total_bytes},
+    {.name = metric::kTotalMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .memory_key = "total_bytes", .memory = &Memory::total_bytes},
     {.name = metric::kFirstCallMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .memory_key = "first_call_bytes", .memory = &Memory::first_call_bytes},
     {.name = "output_memory", .unit = kBytes, .scope = counts, .gating = Gating::kMemory, .memory_key = "output_peak_bytes", .memory = &Memory::output_peak_bytes},
     {.name = "allocations", .unit = kCount, .scope = memory, .gating = Gating::kCount, .slack = 2, .memory_key = "allocations", .memory = &Memory::allocations},
@@ -137,6 +149,12 @@ inline constexpr auto kMetrics = [] {
     {.name = metric::kHeapMemory, .unit = kBytes, .scope = memory, .gating = Gating::kMemory, .slack = 4096, .memory_key = "heap_peak_bytes", .optional_memory = &Memory::heap_peak_bytes},
     {.name = "total_heap_memory", .unit = kBytes, .scope = time, .gating = Gating::kCount, .slack = 1 << 20, .memory_key = "heap_total_bytes", .optional_memory = &Memory::heap_total_bytes},
     {.name = metric::kHeapLeak, .unit = kBytes, .scope = counts, .gating = Gating::kLeak, .memory_key = "heap_leak_bytes", .optional_memory = &Memory::heap_leak_bytes},
+    {.name = metric::kResourceLeak, .unit = kCount, .scope = counts, .gating = Gating::kLeak, .memory_key = "resource_leak", .optional_memory = &Memory::resource_leak},
+    {.name = metric::kCpuTime, .unit = kNanoseconds, .scope = time, .gating = Gating::kCost, .slack = 0.1, .cost = Cost::kBusyCores},
+    {.name = metric::kBusyCores, .unit = kTimes, .scope = time, .gating = Gating::kNever},
+    {.name = metric::kPageFaults, .unit = kCount, .scope = time, .gating = Gating::kCost, .slack = 1, .cost = Cost::kPageFaults},
+    {.name = metric::kResidentMemory, .unit = kBytes, .scope = time, .gating = Gating::kCost, .slack = 8 << 20, .cost = Cost::kResidentBytes},
+    {.name = metric::kLoadTime, .unit = kNanoseconds, .scope = time, .gating = Gating::kCost, .slack = 20e6, .cost = Cost::kLoadNs},
     {.name = metric::kCalls, .unit = kCount, .scope = memory, .gating = Gating::kNever, .memory_key = "calls", .optional_memory = &Memory::calls},
     {.name = "workspace_memory", .unit = kBytes, .scope = memory, .gating = Gating::kNever, .memory_key = "workspace_bytes", .optional_memory = &Memory::workspace_bytes},
     {.name = "operators", .unit = kCount, .scope = counts, .gating = Gating::kWork, .slack = 2, .work = &Work::operators},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -27,15 +28,18 @@ struct Policy {
   [[nodiscard]] double threshold_for(const MetricKind& kind) const {
     return kind.gating == Gating::kMemory ? memory_threshold : threshold;
   }
-  /// A tensor that may be kept brings its own bookkeeping, which is on the heap.
+  /// A tensor that may be kept brings its own bookkeeping, which is on the heap. A descriptor or a
+  /// thread counts as a page.
   [[nodiscard]] double leak_limit_for(const MetricKind& kind, const Memory& memory) const {
+    if (kind.optional_memory == &Memory::resource_leak) {
+      return std::floor(static_cast<double>(leak_limit_bytes) / ResourceLeak::kPageBytes);
+    }
     constexpr double kHeapBytesOfATensor = 1024;
     const std::int64_t most_kept =
         std::min(memory.allocations, (std::min(memory.leak_bytes, leak_limit_bytes) + 3) / 4);
     return static_cast<double>(leak_limit_bytes) +
            (kind.memory == nullptr ? kHeapBytesOfATensor * static_cast<double>(most_kept) : 0);
   }
-  /// Such a step is not timed, since that would fill memory.
   [[nodiscard]] bool leaks(const Memory& memory) const {
     return std::ranges::any_of(kMetrics, [&](const MetricKind& kind) {
       return kind.gating == Gating::kLeak && kind.read(memory) > leak_limit_for(kind, memory);

@@ -1,8 +1,12 @@
 #include "model/reference.h"
 
+#include <cmath>
+
 namespace perfgate {
 
 Outline outline_of(const Counts& counts) {
+  const std::vector<Call>& calls = counts.trace.calls;
+  const bool cannot_record = !calls.empty() && std::ranges::none_of(calls, &Call::grad_mode);
   return {.memory = counts.memory,
           .work = count_work(counts.trace),
           .own_operators = count_own_work(counts.trace).operators,
@@ -11,6 +15,9 @@ Outline outline_of(const Counts& counts) {
           .settings = counts.settings,
           .twin_peak_bytes = counts.twin_peak_bytes.value_or(0),
           .first_call_varies = counts.first_call_varies,
+          .resource_leak = counts.resource_leak,
+          .graph_nodes = !counts.graph_nodes && cannot_record ? 0 : counts.graph_nodes,
+          .has_compiled_model = counts.has_compiled_model,
           .leak_site = counts.leak_site};
 }
 
@@ -59,6 +66,7 @@ Reference Baselines::reference() const {
     reference.timed_outline = outline_of(*time);
   }
   reference.calls = time->call_summary;
+  reference.costs = time->costs;
   reference.profile = time->profile;
   reference.kernels = time->kernels.value_or(Profile{});
   reference.gpu_clock_mhz = time->gpu_clock_mhz;
@@ -73,6 +81,10 @@ std::int64_t Baselines::calls() const {
     }
   }
   return 0;
+}
+
+std::int64_t Baselines::plain_calls() const {
+  return time && time->costs ? std::llround((*time->costs)[Cost::kCalls].most) : 0;
 }
 
 }  // namespace perfgate

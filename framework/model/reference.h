@@ -20,7 +20,11 @@ struct Outline {
   std::map<std::string, Tally> operators{};
   GlobalSettings settings{};
   std::int64_t twin_peak_bytes = 0;
-  bool first_call_varies = false;  ///< As in Counts.
+  /// These four are as in Counts.
+  bool first_call_varies = false;
+  ResourceLeak resource_leak{};
+  std::optional<std::int64_t> graph_nodes{};
+  bool has_compiled_model = false;
   std::string leak_site{};  ///< Never stored, since it has source lines, which a baseline lacks.
 
   static void fields(auto& self, auto& field) {
@@ -32,6 +36,9 @@ struct Outline {
     field("settings", self.settings);
     field.sparse("twin_peak_bytes", self.twin_peak_bytes, Rule::kNonNegative);
     field.sparse("first_call_varies", self.first_call_varies);
+    field.sparse("resource_leak", self.resource_leak);
+    field("graph_nodes", self.graph_nodes, Rule::kNonNegative);
+    field.sparse("has_compiled_model", self.has_compiled_model);
   }
 };
 Outline outline_of(const Counts& counts);
@@ -46,6 +53,7 @@ struct Reference {
   std::map<std::string, TimeBaseline> clocks{};
   std::optional<double> step_elsewhere_ns{};  ///< From another environment, only to be shown.
   std::optional<CallSummary> calls{};
+  std::optional<Costs> costs{};
 
   // These only explain a change.
   std::optional<Outline> outline{};
@@ -57,6 +65,10 @@ struct Reference {
 
   /// Null if it has no time by that clock.
   [[nodiscard]] const TimeBaseline* find_clock(const std::string& name) const;
+  /// What the step did when it was timed, or else when it was counted.
+  [[nodiscard]] const std::optional<Outline>& nearest_outline() const {
+    return timed_outline ? timed_outline : outline;
+  }
   /// Leaves the probes as every clock's control.
   void drop_replay();
 
@@ -66,6 +78,7 @@ struct Reference {
     field("clocks", self.clocks);
     field("step_elsewhere_ns", self.step_elsewhere_ns, Rule::kPositive);
     field("calls", self.calls);
+    field("costs", self.costs);
     field("outline", self.outline);
     field("timed_outline", self.timed_outline);
     field.sparse("profile", self.profile, Rule::kNonNegative);
@@ -84,6 +97,8 @@ struct Baselines {
   [[nodiscard]] Reference reference() const;
   /// How many calls its memory was counted over, or 0.
   [[nodiscard]] std::int64_t calls() const;
+  /// The same for its costs.
+  [[nodiscard]] std::int64_t plain_calls() const;
 
   BaselinePtr time;
   BaselinePtr memory;

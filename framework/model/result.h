@@ -55,6 +55,7 @@ struct Metric {
   std::optional<double> baseline{};
   /// A time is scaled to the machine as it was when the baseline was recorded.
   double current = 0;
+  bool at_least = false;  ///< The step has more, which the gate cannot see.
   std::optional<double> ratio{};
   /// The 95% interval on `ratio`; for the overhead, on `current`.
   std::optional<double> low{};
@@ -72,6 +73,10 @@ struct Metric {
   std::optional<double> growth{};
 
   [[nodiscard]] Gating gating() const { return kind_of(name).gating; }
+  /// Whether it is a time from single calls and no control, of a step that could not be timed.
+  [[nodiscard]] bool is_rough() const {
+    return gating() == Gating::kClock && verdict == Verdict::kInconclusive && !threshold;
+  }
   [[nodiscard]] bool fails() const { return verdict == Verdict::kRegressed && !shown_only; }
 
   static void fields(auto& self, auto& field) {
@@ -81,6 +86,7 @@ struct Metric {
     field.sparse("advice", self.shown_only);
     field("baseline", self.baseline);
     field("current", self.current);
+    field.sparse("at_least", self.at_least);
     field("ratio", self.ratio);
     field("low", self.low);
     field("high", self.high);

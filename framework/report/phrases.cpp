@@ -7,11 +7,15 @@
 
 namespace perfgate {
 
+std::string describe_value(const Metric& metric) {
+  return (metric.at_least ? "at least " : "") + format_value(metric.unit, metric.current);
+}
+
 std::string old_and_new(const Metric* metric) {
   if (metric == nullptr) {
     return "";
   }
-  const std::string current = format_value(metric->unit, metric->current);
+  const std::string current = describe_value(*metric);
   const bool changed = metric->baseline && *metric->baseline != metric->current;
   return changed ? format_value(metric->unit, *metric->baseline) + " -> " + current : current;
 }

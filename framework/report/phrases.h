@@ -9,6 +9,8 @@
 
 namespace perfgate {
 
+/// "1.5 ms", or "at least 2 MiB".
+std::string describe_value(const Metric& metric);
 /// "1.2 ms -> 1.5 ms", or one value where there is no other. Empty for no metric.
 std::string old_and_new(const Metric* metric);
 /// "+25.0% [+20.0%, +30.0%]", or as much of that as there is.

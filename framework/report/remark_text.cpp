@@ -54,6 +54,38 @@ std::string describe_files(const Remark& remark) {
                                   : fmt::format("the files {} have changed", names);
 }
 
+std::string describe_reshaping(const Remark& remark) {
+  const std::string& now = remark.names[1];
+  const double times = remark.numbers[0];
+  return fmt::format("{} is now{}{}", remark.names[0], now.substr(std::min(now.find(' '), now.size())),
+                     times > 1 ? fmt::format(", {:.0f} times", times) : "");
+}
+
+std::string describe_resource_leak(const std::vector<double>& amounts) {
+  std::vector<std::string> parts;
+  const auto add = [&](double count, const char* thing, const char* state) {
+    if (count >= 0.75) {
+      parts.push_back(fmt::format("{:.0f} {}{} {}", count, thing, count < 1.5 ? "" : "s", state));
+    } else if (count > 0) {
+      parts.push_back(fmt::format("a {} {} once in {:.0f} calls", thing, state, 1 / count));
+    }
+  };
+  add(amounts[0], "descriptor", "open");
+  add(amounts[1], "thread", "running");
+  if (amounts[2] > 0) {
+    parts.push_back(format_bytes(amounts[2]) + " mapped");
+  }
+  return "the step leaves " + (parts.empty() ? "something behind" : join(parts, ", and "));
+}
+
+std::string describe_faults(const std::vector<double>& numbers) {
+  return fmt::format(
+      "{} more page faults a call{}: with the program's own allocator, every call takes fresh "
+      "memory from the kernel",
+      format_count(std::round(numbers[1] - numbers[0])),
+      numbers[2] > 0 ? fmt::format(", from a {} block", format_bytes(numbers[2])) : "");
+}
+
 }  // namespace
 
 std::string describe_acceptance(const Remark& remark) {
@@ -87,6 +119,8 @@ std::string describe(const Remark& remark) {
 
     case kOperatorCount:
       return fmt::format("{:+.0f} {}", number[1] - number[0], name[0]);
+    case kOperatorReshaped:
+      return describe_reshaping(remark);
     case kSmallerChanges:
       return fmt::format("and {:.0f} smaller changes", number[0]);
     case kOtherArguments:
@@ -111,6 +145,46 @@ std::string describe(const Remark& remark) {
       return fmt::format("{}{} is left alive by every step{}{}", signed_bytes(number[0]),
                          name[0] == metric::kHeapLeak ? " of heap" : "",
                          name[1].empty() ? "" : ", allocated by ", name[1]);
+    case kResourceLeak:
+      return describe_resource_leak(number);
+    case kAutograd:
+      return fmt::format(
+          "autograd is now recording, and adds {:.0f} to its graph in each step: look for a lost "
+          "InferenceMode or NoGradGuard",
+          number[0]);
+    case kPageFaults:
+      return describe_faults(number);
+    case kResidentGrew:
+      return signed_bytes(number[0]) +
+             " resident, which also counts mapped files, caches and gaps in the heap";
+    case kLoadGrew:
+      return fmt::format(
+          "the program takes {} longer to reach its first test{}: look for a static initialiser, "
+          "or a new library",
+          format_time(number[0]),
+          number[1] > 0 ? fmt::format(", and by then holds {} more", format_bytes(number[1])) : "");
+    case kFewerThreads:
+      return fmt::format("fewer threads work: {:.0f} did, and {:.0f} now. Busy cores: {:.1f} -> {:.1f}",
+                         number[0], number[1], number[2], number[3]);
+    case kMoreSleeps:
+      return fmt::format(
+          "its threads stop to wait {:.1f} times a call, and did {:.1f} times: look for a new lock",
+          number[1], number[0]);
+    case kContention:
+      return fmt::format(
+          "its threads get in each other's way: they are {:.1f} times as fast as on one core, and "
+          "were {:.1f} times. Look for false sharing, a spin lock, or work that is split unevenly",
+          number[1], number[0]);
+    case kSpinning:
+      return fmt::format(
+          "a thread spins: {:.1f} cores stay busy while no step runs, and {:.1f} did before",
+          number[1], number[0]);
+    case kOutlivesStep:
+      return fmt::format(
+          "work outlives the step: other threads go on for {} after it has returned, and did for {}",
+          format_time(number[1]), format_time(number[0]));
+    case kMoreCores:
+      return fmt::format("more cores are busy during the step: {:.1f} -> {:.1f}", number[0], number[1]);
     case kSetting:
       return fmt::format("the setting {} has changed from {} to {}", name[0], name[1], name[2]);
     case kOperatorGrew:
@@ -182,6 +256,18 @@ std::string describe(const Remark& remark) {
     case kHeapUncounted:
       return "the heap is not counted, which happens under another allocator, a sanitizer or "
              "--without heap";
+    case kCompiledModel:
+      return "the kernels and weights of an AOTInductor model go round LibTorch, so its work and "
+             "total_memory are only a part. resident_memory has the weights";
+    case kFillsCache:
+      return "its memory grows for many calls and then levels off, as a cache does, so it was timed "
+             "after that";
+    case kRoughTime:
+      return "timing it would leak too much, so its time is the median of single calls, with no "
+             "control, and is only shown";
+    case kOtherDriver:
+      return "page_faults and resident_memory are only shown, since they include those of the GPU's "
+             "driver, and were recorded with another";
     case kTwin:
       return fmt::format("takes {} times as long as its twin, and peaks at {} against {}",
                          format_fixed(number[0], 2), format_bytes(number[1]),
@@ -254,7 +340,7 @@ std::string describe(const Remark& remark) {
     case kComparedWith:
       return "compared with " + name[0];
     case kOwnLimit:
-      return "recording cannot accept this: the limit is Options::leak_limit_bytes or max_overhead";
+      return "recording cannot accept this: the limit is Options::leak_limit_bytes or max_overhead. A cache that takes long to fill is followed further with a larger Options::budget_seconds";
     case kDataRemoved:
       return "the baseline was from release 0.1.0, which could store tensor values, and those have "
              "been taken out. It keeps its old times, since today's may be slower. The probes are "

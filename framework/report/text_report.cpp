@@ -16,6 +16,17 @@
 namespace perfgate {
 namespace {
 
+/// Such as "2.0 -> 1.0". Empty if that is unknown.
+std::string describe_cores(const CaseResult& result) {
+  const Metric* const cores = result.find(metric::kBusyCores);
+  if (cores == nullptr) {
+    return "";
+  }
+  const std::string before = format_fixed(cores->baseline.value_or(cores->current), 1);
+  const std::string now = format_fixed(cores->current, 1);
+  return before == now ? now : before + " -> " + now;
+}
+
 /// Without `values`, it has only the change.
 std::string describe_metric(const Metric& metric, bool values) {
   std::vector<std::string> parts;
@@ -23,7 +34,7 @@ std::string describe_metric(const Metric& metric, bool values) {
     parts.push_back("baseline " + format_value(metric.unit, *metric.baseline));
   }
   if (values) {
-    parts.push_back("now " + format_value(metric.unit, metric.current) +
+    parts.push_back("now " + describe_value(metric) +
                     (metric.gating() == Gating::kLeak ? " a step" : ""));
   }
   if (const std::string change = change_and_interval(&metric); !change.empty()) {
@@ -162,6 +173,7 @@ std::string describe_case(const CaseResult& result) {
     }
   }
   add("decided by: ", describe_decision(result));
+  add("busy cores: ", describe_cores(result));
   add("calls: ", describe_calls(result));
   add("throughput: ", describe_throughput(result));
   if (result.control) {
@@ -214,6 +226,14 @@ std::string describe_run(const std::vector<CaseResult>& results, bool colour) {
   std::vector<Row> rows{
       {"verdict", "baseline", "time", "change", "peak memory", "over twin", "case"}};
   const bool with_throughput = any_has_throughput(results);
+  const bool with_cores = std::ranges::any_of(results, [](const CaseResult& result) {
+    const std::string cores = describe_cores(result);
+    return !cores.empty() && cores != "1.0";
+  });
+  constexpr std::ptrdiff_t kAfterChange = 4;
+  if (with_cores) {
+    rows.back().insert(rows.back().begin() + kAfterChange, "busy cores");
+  }
   if (with_throughput) {
     rows.back().insert(std::prev(rows.back().end()), "throughput");
   }
@@ -224,6 +244,9 @@ std::string describe_run(const std::vector<CaseResult>& results, bool colour) {
     rows.push_back({outcome_name(result), to_text(result.change), old_and_new(time),
                     change_and_interval(time), old_and_new(result.find(metric::kPeakMemory)),
                     old_and_new(result.find(metric::kOverhead)), result.name});
+    if (with_cores) {
+      rows.back().insert(rows.back().begin() + kAfterChange, describe_cores(result));
+    }
     if (with_throughput) {
       rows.back().insert(std::prev(rows.back().end()), describe_throughput(result));
     }

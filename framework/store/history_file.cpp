@@ -20,7 +20,7 @@ struct RunHeading {
   std::int64_t schema_version = kSchemaVersion;
   HistoryRun run{};
   std::vector<std::string> metrics{metric::kTime, metric::kKernelTime, metric::kPeakMemory,
-                                   "total_memory", metric::kHeapMemory};
+                                   metric::kTotalMemory, metric::kHeapMemory, metric::kCpuTime, metric::kPageFaults, metric::kResidentMemory, metric::kLoadTime};
 
   static void fields(auto& self, auto& field) {
     field("schema_version", self.schema_version);
@@ -31,17 +31,19 @@ struct RunHeading {
 
 std::string format_cell(const CaseResult& result, const std::string& name) {
   const Metric* const metric = result.find(name);
-  if (metric == nullptr || metric->current < 0) {
+  if (metric == nullptr || metric->current < 0 || metric->is_rough()) {
     return "";
   }
   if (metric->unit != Unit::kNanoseconds) {
     return fmt::format("{:.0f}", metric->current);
   }
   std::string cell = metric->current > 0 ? fmt::format("{:.5g}", metric->current) : "";
-  if (!cell.empty() && metric->baseline > 0 && result.has_baseline &&
+  // Processor time is on the scale of the time.
+  const Metric* const scale = name == metric::kCpuTime ? result.find(metric::kTime) : metric;
+  if (!cell.empty() && scale != nullptr && scale->baseline > 0 && result.has_baseline &&
       !result.has_control(Remark::kBaseBuild)) {
-    cell += fmt::format("/{:.6g}", *metric->baseline);
-    cell += metric->growth ? fmt::format("/{:.6g}", *metric->growth) : "";
+    cell += fmt::format("/{:.6g}", *scale->baseline);
+    cell += scale->growth ? fmt::format("/{:.6g}", *scale->growth) : "";
   }
   return cell;
 }

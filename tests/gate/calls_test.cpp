@@ -20,19 +20,19 @@ using enum Verdict;
 
 constexpr double kStepNs = 185'000;
 /// The time of a call, by its number from 1.
-using Cost = std::function<double(int call)>;
+using CallCost = std::function<double(int call)>;
 
-Cost stalling(int period, double stall_ns) {
+CallCost stalling(int period, double stall_ns) {
   return [=](int call) { return kStepNs + (call % period == 0 ? stall_ns : 0); };
 }
 
-Cost starting(int calls, double extra_ns) {
+CallCost starting(int calls, double extra_ns) {
   return [=](int call) { return kStepNs + (call <= calls ? extra_ns : 0); };
 }
 
 class Calls : public testing::Test {
  protected:
-  Process run_process(const Cost& cost) {
+  Process run_process(const CallCost& cost) {
     FakeClock clock;
     FakeDevice device;
     int calls = 0;
@@ -53,7 +53,7 @@ class Calls : public testing::Test {
     return process_of(counts, timings);
   }
 
-  Baseline record(const Cost& cost) {
+  Baseline record(const CallCost& cost) {
     std::vector<Process> processes(3);
     std::ranges::generate(processes, [&] { return run_process(cost); });
     Baseline baseline = sample_baseline();
@@ -65,12 +65,12 @@ class Calls : public testing::Test {
     return baseline;
   }
 
-  CaseResult check(const Cost& cost, const CaseInfo& info = {}) {
+  CaseResult check(const CallCost& cost, const CaseInfo& info = {}) {
     Evidence blank = evidence_of(*stored, reference);
     blank.info = info;
     return judge_with(blank, [&](Evidence& evidence, Need need) {
       Process& process = evidence.processes.emplace_back(run_process(cost));
-      if (need != Need::kWatchedProcess) {
+      if (need < Need::kWatchedProcess) {
         process.memory.reset();
         process.calls.reset();
       }
@@ -82,7 +82,7 @@ class Calls : public testing::Test {
            << describe_case(result);
   }
 
-  const Cost steady = starting(0, 0);
+  const CallCost steady = starting(0, 0);
   double machine = 1;
   std::function<double()> noise = [] { return 1.0; };
   std::function<std::size_t()> operators = [] { return 10; };
@@ -195,7 +195,7 @@ TEST_F(Calls, ABaselineThatLacksThemFailsNothingByThem) {
 }
 
 TEST_F(Calls, AStepThatSlowsIsToldSoAndFailsOnlyIfThatIsNew) {
-  const Cost growing = [](int call) { return kStepNs * (1 + call / 500.0); };
+  const CallCost growing = [](int call) { return kStepNs * (1 + call / 500.0); };
   record(steady);
   const CaseResult newly = check(growing);
   EXPECT_EQ(newly.verdict, kRegressed);
@@ -237,7 +237,7 @@ TEST_F(Calls, ThroughputFollowsTheMean) {
 
 TEST_F(Calls, AWorseStallOrStartUpNeedsAReasonWhichAComparisonHonours) {
   const Baseline before = record(steady);
-  const Cost worse = [](int call) { return stalling(32, 5e6)(call) + (call == 1 ? 1e9 : 0); };
+  const CallCost worse = [](int call) { return stalling(32, 5e6)(call) + (call == 1 ? 1e9 : 0); };
   Baseline now = record(worse);
   EXPECT_EQ(failures_of({.metrics = compare_baselines(before, before, {})}), "");
   EXPECT_EQ(failures_of({.metrics = compare_baselines(before, now, {})}), "mean_time startup_time");
@@ -247,7 +247,7 @@ TEST_F(Calls, AWorseStallOrStartUpNeedsAReasonWhichAComparisonHonours) {
   for (const bool explained : {false, true}) {
     now.reason = explained ? "it logs" : "";
     put(head, now);
-    const auto compare = [&](const Cost& cost) {
+    const auto compare = [&](const CallCost& cost) {
       const Evidence blank{.against = Against::kBaseBuild,
                            .accepted = find_accepted(base, head, now.id, now.environment, {}),
                            .outline = outline_of(now)};

@@ -10,6 +10,7 @@
 
 #include <chrono>
 #include <fstream>
+#include <thread>
 
 #include "fixture.h"
 #include "libtorch/cuda/kernels.h"
@@ -114,6 +115,22 @@ TEST(Tensors, Product) {
   const at::Tensor input = at::ones({256, 256}, device());
   const bool extra = changed("extra");
   EXPECT_NO_REGRESSION([&] { return (extra ? input.clone() : input).mm(input); }, untimed());
+}
+
+/// With "polls" it has a thread that spins, and with "pins" it never frees its pinned memory.
+TEST(Process, Pays) {
+  const std::jthread loader([polls = changed("polls")](const std::stop_token& stop) {
+    while (polls && !stop.stop_requested()) {
+    }
+  });
+  const bool pins = changed("pins");
+  const auto step = [&] {
+    if (void* pinned = nullptr; pins) {
+      C10_CUDA_CHECK(cudaHostAlloc(&pinned, 1 << 16, 0));
+    }
+    C10_CUDA_CHECK(spin_on_gpu(2'000'000, c10::cuda::getCurrentCUDAStream()));
+  };
+  EXPECT_NO_REGRESSION(step, {.threshold_percent = 50});
 }
 
 TEST(Visible, Gpus) {

@@ -30,6 +30,21 @@ TEST_F(MockDriver, WhatItNeverFreesIsALeakAndTheOtherMetricsCanBeRecordedWithout
   EXPECT_NE(box.stored().at(box.baseline(kAlone)).find("heap_peak_bytes"), std::string::npos);
 }
 
+TEST_F(MockDriver, ItsThreadsMappingsAndWaitsFailNothingButTheProgramsOwnDo) {
+  const std::string name = "Process.Pays";
+  ASSERT_TRUE(record(name).exited(0));
+  behave("spinning_thread mapped_bytes=65536");
+  const Outcome busy = box.perfgate("check", name);
+  EXPECT_TRUE(busy.gave(name, Verdict::kPass));
+  EXPECT_NEAR(busy.metric(name, metric::kBusyCores).current, 1, 0.1);
+  EXPECT_FALSE(busy.metric(name, metric::kResidentMemory).shown_only);
+
+  box.variables["E2E_CHANGES"] = "polls";
+  EXPECT_TRUE(box.perfgate("check", name, {"--budget", "0.001"}).metric(name, metric::kCpuTime).fails());
+  box.variables["E2E_CHANGES"] = "pins";
+  EXPECT_TRUE(box.perfgate("check", name).metric(name, metric::kResourceLeak).fails());
+}
+
 TEST_F(MockDriver, LaunchesThatStaySlowerAfterATraceAreInNoTime) {
   behave("traced_launch_factor=1.5");
   ASSERT_TRUE(record(kLaunches).exited(0));

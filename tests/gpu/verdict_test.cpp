@@ -83,7 +83,7 @@ TEST_F(MockVerdict, ARecordingThatOverlapsItsStartsWaitsForTheCardOnlyToMeasure)
   EXPECT_EQ(read_file(set_ups, 100), "w");
   card = Descriptor();
   EXPECT_EQ(recording.wait(), 0);
-  EXPECT_EQ(read_file(set_ups, 100), "www");
+  EXPECT_EQ(read_file(set_ups, 100), "wwwwww");  // Three, and a plain one after each.
 }
 
 TEST_F(MockVerdict, ItsBaselinesAreNeverWrittenWhereTheyWouldBeCommitted) {

@@ -158,10 +158,34 @@ TEST_F(JudgeTest, TwoMoreAllocationsPassAndThreeFail) {
   EXPECT_EQ(failures(), "allocations");
 }
 
+TEST_F(JudgeTest, AnOperatorThatOnlyChangedItsShapeIsOneLineAndTheLargestChangeIsFirst) {
+  stored->trace = today.trace = {};
+  add_step(stored->trace, "aten::tanh", {{1000, 100}}, {{1000, 100}});
+  add_step(today.trace, "aten::tanh", {{1001, 100}}, {{1001, 100}});
+  add_step(today.trace, "aten::clone", {{500}}, {{500}});
+  today.memory.peak_bytes *= 2;
+  const Remarks cause = run().cause;
+  EXPECT_EQ(cause.at(0), (Remark{Remark::kOperatorCount, {"aten::clone [500]"}, {0, 1}}));
+  EXPECT_EQ(cause.at(1), (Remark{Remark::kOperatorReshaped,
+                                 {"aten::tanh [1000, 100]", "aten::tanh [1001, 100]"},
+                                 {1}}));
+  EXPECT_EQ(cause.at(2).kind, Remark::kPeakGrew);
+}
+
+TEST_F(JudgeTest, AutogradIsBlamedOnlyIfItIsKnownNotToHaveRecordedBefore) {
+  today.memory.peak_bytes *= 2;
+  today.graph_nodes = 12;
+  EXPECT_EQ(run().cause.at(0), (Remark{Remark::kAutograd, {}, {12}}));  // Its mode was off.
+  stored->trace.calls.front().grad_mode = true;
+  EXPECT_FALSE(has_remark(run().cause, Remark::kAutograd));
+  stored->graph_nodes = 0;
+  EXPECT_TRUE(has_remark(run().cause, Remark::kAutograd));
+}
+
 TEST_F(JudgeTest, ACountFailsOnlyIfASecondProcessAgrees) {
   const CaseResult result =
       judge_with(evidence_of(today, reference), [&](Evidence& evidence, Need need) {
-        EXPECT_EQ(need, Need::kWatchedProcess);
+        EXPECT_GE(need, Need::kWatchedProcess);
         evidence.processes.push_back(process_of(today, timings));
         evidence.processes.front().memory.value().peak_bytes = 200'000;
       });
@@ -343,8 +367,7 @@ TEST_F(JudgeTest, TheCauseShowsAnOperandThatIsNoLongerContiguous) {
   today.trace.tensors.front().strides = {1, 8};
   EXPECT_EQ(
       run().cause,
-      (Remarks{{Remark::kOperatorCount, {"aten::mm [8, 16] (strides 1, 8) [16, 32]"}, {0, 10}},
-               {Remark::kOperatorCount, {"aten::mm [8, 16] [16, 32]"}, {10, 0}}}));
+      (Remarks{{Remark::kOperatorReshaped, {"aten::mm [8, 16] [16, 32]", "aten::mm [8, 16] (strides 1, 8) [16, 32]"}, {10}}}));
 }
 
 TEST_F(JudgeTest, TheCauseDoesNotCallTheWorkTheSameWhenOnlyAResultGrew) {

@@ -1,6 +1,8 @@
 #include "measure/call_pass.h"
 
 #include <bit>
+#include <random>
+#include <set>
 
 #include "measure/heap.h"
 #include "support/expect.h"
@@ -164,6 +166,62 @@ TEST(MemoryPass, WhatEarlyCallsTakeOrKeepIsCounted) {
   EXPECT_EQ(memory.first_call_bytes, 900);
   EXPECT_EQ(memory.heap_total_bytes, 100'000);
   EXPECT_EQ(memory.heap_leak_bytes, 0);
+}
+
+/// For a step of 2 ms, of which 256 calls are watched.
+Counts follow(const std::function<void(int)>& step, const std::function<Resources()>& resources) {
+  FakeDevice device;
+  FakeClock clock;
+  int calls = 0;
+  const auto call = [&] {
+    clock.sleep(2'000'000);
+    step(calls++);
+  };
+  return watch_calls(device, clock, {.call = call, .count_heap = true, .read_resources = resources},
+                     {.calls = 256, .seconds = 6, .cache_seconds = 60});
+}
+
+TEST(MemoryPass, ACacheThatFillsLongAfterThePassIsNoLeakAndCountsInTheTotal) {
+  constexpr std::int64_t kEntry = 250'000;
+  std::set<int> widths;
+  std::mt19937 random(1);
+  const auto convolve = [&](int /*index*/) {
+    take_heap(widths.insert(static_cast<int>(random() % 512)).second ? kEntry : 0);
+  };
+  const Counts counts = follow(convolve, {});
+  EXPECT_TRUE(counts.fills_cache);
+  EXPECT_EQ(counts.memory.heap_leak_bytes, 0);
+  EXPECT_EQ(counts.memory.heap_total_bytes, 512 * kEntry);
+
+  int calls = 0;
+  const auto leak = [&](int /*index*/) {
+    ++calls;
+    take_heap(64);
+  };
+  EXPECT_EQ(follow(leak, {}).memory.heap_leak_bytes, 64);
+  EXPECT_LT(calls, 5000);
+}
+
+TEST(MemoryPass, ResourcesLeakOnlyIfTheyKeepGrowing) {
+  const auto leak_of = [](const std::function<Resources(std::int64_t)>& after) {
+    std::int64_t calls = 0;
+    return follow([&](int /*index*/) { ++calls; }, [&] { return after(calls); });
+  };
+  const auto count = [&](const auto& after) { return leak_of(after).memory.resource_leak; };
+  EXPECT_EQ(leak_of([](auto calls) { return Resources{calls, 0, 32768 * calls}; }).resource_leak,
+            (ResourceLeak{1, 0, 32768}));
+  EXPECT_EQ(count([](auto calls) { return Resources{0, calls / 100, 0}; }), 1);
+  EXPECT_EQ(count([](auto calls) { return Resources{calls % 100, 0, 0}; }), 0);
+  EXPECT_EQ(count([](auto calls) { return Resources{0, std::min<long>(calls, 64), 0}; }), 0);
+  EXPECT_EQ(count([](auto calls) { return Resources{0, 0, calls > 100 ? 8L << 30 : 0}; }), 0);
+}
+
+TEST(MemoryPass, ALeakOfThreadsIsNotFollowedUntilTheyRunOut) {
+  std::int64_t threads = 0;
+  const Counts counts =
+      follow([&](int /*index*/) { threads += 4; }, [&] { return Resources{0, threads, 0}; });
+  EXPECT_EQ(counts.memory.resource_leak, 4);
+  EXPECT_LT(threads, 500);
 }
 
 TEST(CallPass, TracesOnceACacheHasFilledInABriefPassToo) {

@@ -29,6 +29,8 @@ TRUTHS = {
     "own_slow3": "slower by the threshold",
     "own_slow2": "slower by the threshold",
     "own_shared30": "slower in both builds",
+    "own_faults": "a fault of the process",
+    "own_load": "a fault of the process",
     "kinds": "a real regression",
     "stall20": "stalls",
     "stall200": "stalls",

@@ -60,7 +60,8 @@ def on_committed_tier(space: Workspace) -> Outcome:
 
 
 def on_own_code(space: Workspace, command: str, *flags: str, injection: str = "none") -> Outcome:
-    return _invoke(space, command, [*flags, space.output / "own" / "own_cases"], injection)
+    chosen = [] if command == "record" or "--filter" in flags else ["--filter", "Own.*"]
+    return _invoke(space, command, [*chosen, *flags, space.output / "own" / "own_cases"], injection)
 
 
 def on_deployed(space: Workspace, command: str, tests: str, *words: str) -> Outcome:

@@ -11,11 +11,13 @@ OWN_CODE = Path(__file__).resolve().parents[2] / "own_code"
 TIER = ("layers_perf", "ops_perf")
 
 
-def variant(slowdown_percent: int = 0) -> str:
+def variant(slowdown_percent: int = 0, faults: bool = False, load_percent: int = 0) -> str:
     """The text of variant.h. The code moves with each."""
     return (
         f"constexpr int kSlowdownPercent = {slowdown_percent};\n"
         f"constexpr unsigned kLayout = {random.getrandbits(24)};\n"
+        f"constexpr bool kHasFaults = {str(faults).lower()};\n"
+        f"constexpr int kLoadPercent = {load_percent};\n"
     )
 
 
@@ -26,11 +28,13 @@ def install(space: Workspace) -> Path:
     return package / "lib/cmake/perfgate"
 
 
-def own_code(space: Workspace, slowdown_percent: int = 0) -> None:
+def own_code(
+    space: Workspace, slowdown_percent: int = 0, faults: bool = False, load_percent: int = 0
+) -> None:
     """Builds benchmarks/own_code in the output folder, against an installed perfgate."""
     build = space.output / "own"
     build.mkdir(exist_ok=True)
-    (build / "variant.h").write_text(variant(slowdown_percent))
+    (build / "variant.h").write_text(variant(slowdown_percent, faults, load_percent))
     if not (build / "CMakeCache.txt").exists():
         options = ["-DCMAKE_BUILD_TYPE=Release", f"-Dperfgate_DIR={install(space)}"]
         space.execute(["cmake", "-S", OWN_CODE, "-B", build, *options])

@@ -11,6 +11,15 @@ TIME_METRICS = {"time", "mean_time", "backstop"}
 PEAK_METRICS = {"peak_memory", "total_memory", "output_memory"}
 HEAP_METRICS = {"heap_memory", "heap_leak"}
 MEMORY_METRICS = PEAK_METRICS | HEAP_METRICS | {"first_call_memory", "allocations", "leak"}
+PROCESS_METRICS = ("cpu_time", "page_faults", "resident_memory", "resource_leak", "load_time")
+# Each threading fault of own_code/faults.cpp, and the kind of cause that says which it is.
+THREAD_CAUSES = {
+    "serial": "fewer_threads",
+    "lock": "more_sleeps",
+    "sharing": "contention",
+    "spinning": "spinning",
+    "outliving": "outlives_step",
+}
 WITHOUT_TENSORS = {"Main.plain_cpp"}
 
 Measure = Callable[[list[Run]], object]
@@ -18,7 +27,8 @@ CaseTest = Callable[[Json], bool]
 
 
 def _regressed_metrics(case: Json) -> set[str]:
-    return {m["name"] for m in case.get("metrics", []) if m["verdict"] == "regressed"}
+    gating = (metric for metric in case.get("metrics", []) if not metric.get("advice"))
+    return {metric["name"] for metric in gating if metric["verdict"] == "regressed"}
 
 
 def _regressed(case: Json) -> bool:
@@ -53,8 +63,8 @@ def _run_rate(test: CaseTest) -> Measure:
     return lambda runs: Rate.of(any(map(test, run.cases)) for run in runs)
 
 
-def _case_rate(test: CaseTest) -> Measure:
-    return lambda runs: Rate.of(map(test, _cases(runs)))
+def _case_rate(test: CaseTest, name: str | None = None) -> Measure:
+    return lambda runs: Rate.of(map(test, _cases(runs, name)))
 
 
 def _memory_rate(metrics: set[str]) -> Measure:
@@ -102,6 +112,29 @@ def _near_true_size(log: RunLog) -> CaseTest:
         )
 
     return test
+
+
+def _caused_by(kind: str) -> CaseTest:
+    return lambda case: _regressed(case) and case["cause_data"][0]["kind"] == kind
+
+
+def _process_rows() -> Iterable[tuple[str, str, str, Measure]]:
+    for metric in PROCESS_METRICS:
+        phase, case = ("own_load", None) if metric == "load_time" else ("own_faults", metric)
+        caught = _case_rate(_regressed_in({metric}), case and f"Fault.{case}")
+        yield f"`{metric}` at three times its threshold: caught by it", "95%", phase, caught
+    for fault, cause in THREAD_CAUSES.items():
+        for label, target, test in (
+            ("caught", "90%", _regressed),
+            ("let through", "0%", _passed),
+            ("the first cause says so", "", _caused_by(cause)),
+        ):
+            measure = _case_rate(test, f"Fault.{fault}")
+            yield f"Threads, {fault}: {label}", target, "own_faults", measure
+    red = _run_rate(_regressed_in(set(PROCESS_METRICS)))
+    yield "Own code: runs that those five metrics fail", "0%", "own_unchanged", red
+    yield "Tier: runs that they fail", "0%", "tier_unchanged", red
+    yield "Own code: cost of a clean case without them", "", "own_without_process", _cost
 
 
 def _targets(log: RunLog) -> str:
@@ -158,6 +191,7 @@ def _targets(log: RunLog) -> str:
         ("The same, and within 5 points", "100%", "model_layer", _case_rate(_near_true_size(log))),
         ("Crowding, with stored times: caught", "100%", "crowd_stored", slower),
         ("Crowding, against a git ref: caught", "100%", "crowd_git", slower),
+        *_process_rows(),
     ]
     for label, phase in {
         "Own code": "own_unchanged",

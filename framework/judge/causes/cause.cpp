@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <ranges>
 
+#include "judge/causes/process_cause.h"
 #include "judge/processes.h"
 #include "judge/summary.h"
 #include "judge/watched_calls.h"
@@ -30,12 +32,43 @@ std::vector<double> both(std::int64_t before, std::int64_t now) {
   return {static_cast<double>(before), static_cast<double>(now)};
 }
 
-Remarks explain_work(const Outline& before, const Outline& now) {
-  Remarks remarks;
-  for (const OperatorChange& change : diff_operators(before, now)) {
-    remarks.push_back(
-        {Remark::kOperatorCount, {change.name}, both(change.baseline, change.current)});
+/// An operator that runs as much more often at one shape as less often at another is one change.
+Remarks explain_operators(const Outline& before, const Outline& now) {
+  const auto added = [](const OperatorChange& one) { return one.current - one.baseline; };
+  const auto cost = [&](const OperatorChange& one) {
+    return static_cast<double>(added(one)) *
+           (one.current > 0 ? now : before).operators.at(one.name).cost_each;
+  };
+  const auto without_shapes = [](const OperatorChange& one) {
+    return std::string_view(one.name).substr(0, one.name.find(' '));
+  };
+  const std::vector<OperatorChange> heaviest_first = diff_operators(before, now);
+  std::map<std::pair<std::string_view, std::int64_t>, std::deque<const OperatorChange*>> unpaired;
+  std::multimap<double, Remark, std::greater<>> ranked;
+  for (const OperatorChange& change : heaviest_first) {
+    auto& opposites = unpaired[{without_shapes(change), -added(change)}];
+    if (opposites.empty()) {
+      unpaired[{without_shapes(change), added(change)}].push_back(&change);
+      continue;
+    }
+    const auto [was, is] = std::minmax({change, *opposites.front()},
+                                       [&](auto& one, auto& other) { return added(one) < added(other); });
+    opposites.pop_front();
+    ranked.emplace(std::abs(cost(was) + cost(is)),
+                   Remark{Remark::kOperatorReshaped, {was.name, is.name}, {static_cast<double>(added(is))}});
   }
+  for (const auto& [key, changes] : unpaired) {
+    for (const OperatorChange* const one : changes) {
+      ranked.emplace(std::abs(cost(*one)),
+                     Remark{Remark::kOperatorCount, {one->name}, both(one->baseline, one->current)});
+    }
+  }
+  const auto remarks = std::views::values(ranked);
+  return {remarks.begin(), remarks.end()};
+}
+
+Remarks explain_work(const Outline& before, const Outline& now) {
+  Remarks remarks = explain_operators(before, now);
   if (!remarks.empty()) {
     return first_few(remarks);
   }
@@ -162,19 +195,31 @@ Remarks explain_settings(const GlobalSettings& before, const GlobalSettings& now
 Remarks find_causes(const Trial& trial, const CaseResult& result) {
   const Reference& before = trial.reference;
   const Outline& now = trial.evidence.outline;
+  const Metric* const slower = first_failure(result, {Gating::kClock, Gating::kBackstop});
+  const double ratio = slower != nullptr ? *slower->ratio : 1;
   Remarks causes;
+  if (const auto& did = before.nearest_outline(); did && did->graph_nodes == 0 && now.graph_nodes > 0) {
+    causes.push_back({Remark::kAutograd, {}, {static_cast<double>(*now.graph_nodes)}});
+  }
+  // The first is of tensors, whose bookkeeping would explain one of the heap too.
+  if (const Metric* const leak = first_failure(result, {Gating::kLeak})) {
+    const auto& [descriptors, threads, bytes] = now.resource_leak;
+    causes.push_back(leak->name == metric::kResourceLeak
+                         ? Remark{Remark::kResourceLeak, {}, {descriptors, threads, bytes}}
+                         : Remark{Remark::kLeak, {leak->name, now.leak_site}, {leak->current}});
+  }
+  Remarks of_costs = explain_costs(trial, result, ratio);
+  // What the step's own counts have gained says more than that it is resident too.
+  const auto follows = std::ranges::stable_partition(of_costs, [&](const Remark& one) {
+    return one.kind != Remark::kResidentGrew || first_failure(result, {Gating::kMemory}) == nullptr;
+  });
+  causes.insert(causes.end(), of_costs.begin(), follows.begin());
   if (first_failure(result, {Gating::kMean}) != nullptr) {
     causes.push_back(explain_stalls(trial));
   }
   if (const Metric* const startup = first_failure(result, {Gating::kStartup})) {
     causes.push_back({Remark::kStartup, {}, {*startup->baseline, startup->current}});
   }
-  // The first is of tensors, whose bookkeeping would explain one of the heap too.
-  if (const Metric* const leak = first_failure(result, {Gating::kLeak})) {
-    causes.push_back({Remark::kLeak, {leak->name, now.leak_site}, {leak->current}});
-  }
-  const Metric* const slower = first_failure(result, {Gating::kClock, Gating::kBackstop});
-  const double ratio = slower != nullptr ? *slower->ratio : 1;
   if (const double waits = own_wait_share(trial.timings);
       slower != nullptr && (waits - before.own_wait_share) * ratio > (ratio - 1) / 2) {
     causes.push_back({Remark::kCrowded, {}, {before.own_wait_share, waits}});
@@ -194,6 +239,7 @@ Remarks find_causes(const Trial& trial, const CaseResult& result) {
                             : before.outline) {
     append(causes, explain_counts(*did, now, before.counts.contains(metric::kPeakMemory)));
   }
+  causes.insert(causes.end(), follows.begin(), follows.end());
   if (slower != nullptr && slower->gating() == Gating::kBackstop) {
     causes.push_back({trial.evidence.against == Against::kStoredTimes ? Remark::kReplaySlowed
                                                                       : Remark::kBothBuildsSlowed});

@@ -7,6 +7,7 @@
 #include "judge/calls.h"
 #include "judge/causes/cause.h"
 #include "judge/clocks.h"
+#include "judge/costs.h"
 #include "judge/processes.h"
 
 namespace perfgate {
@@ -77,11 +78,35 @@ void add_twin(const Trial& trial, CaseResult& result) {
   }
 }
 
+/// Two metrics' allowances are for a part of them.
+double accepted_value(const Trial& trial, const std::string& name, double before) {
+  if (name == metric::kCpuTime && before > 0) {
+    const double cores = (*trial.reference.costs)[Cost::kBusyCores].typical;
+    return before * (trial.accepted(name, cores) / cores);
+  }
+  return name == metric::kMeanTime ? before * accepted_stalls(trial) : trial.accepted(name, before);
+}
+
+/// What was measured in part, or not as it usually is.
+void note_limits(const Trial& trial, CaseResult& result) {
+  const Evidence& evidence = trial.evidence;
+  const Memory& memory = evidence.outline.memory;
+  for (const auto& [holds, kind] :
+       {std::pair(memory.calls && !memory.heap_peak_bytes, Remark::kHeapUncounted),
+        {evidence.outline.has_compiled_model, Remark::kCompiledModel},
+        {evidence.processes.front().fills_cache, Remark::kFillsCache},
+        {std::ranges::any_of(result.metrics, &Metric::is_rough), Remark::kRoughTime},
+        {has_other_driver(trial), Remark::kOtherDriver}}) {
+    if (holds) {
+      result.notes.push_back({kind});
+    }
+  }
+}
+
 void note_accepted(const Trial& trial, CaseResult& result) {
   for (const Metric& metric : result.metrics) {
     const double before = metric.baseline.value_or(0);
-    const double accepted = metric.name == metric::kMeanTime ? before * accepted_stalls(trial)
-                                                             : trial.accepted(metric.name, before);
+    const double accepted = accepted_value(trial, metric.name, before);
     if (metric.baseline && accepted > before) {
       result.notes.push_back(
           {Remark::kAccepted, {metric.name, trial.evidence.accepted.reason}, {before, accepted}});
@@ -90,8 +115,7 @@ void note_accepted(const Trial& trial, CaseResult& result) {
 }
 
 void add_operator_diff(const Trial& trial, CaseResult& result) {
-  const Reference& reference = trial.reference;
-  if (const auto& before = reference.timed_outline ? reference.timed_outline : reference.outline) {
+  if (const std::optional<Outline>& before = trial.reference.nearest_outline()) {
     result.operators = diff_operators(*before, trial.evidence.outline);
     const std::int64_t kept = std::min(std::ssize(result.operators), kMostStoredOperators);
     result.operators_left_out = std::ssize(result.operators) - kept;
@@ -118,10 +142,7 @@ void explain(const Trial& trial, const Remarks& blind_spots, CaseResult& result)
       backstop->low > time_bound(trial.policy).limit) {
     result.notes.push_back({Remark::kMachineSlower, {}, {*backstop->ratio}});
   }
-  if (const Memory& memory = trial.evidence.outline.memory;
-      memory.calls && !memory.heap_peak_bytes) {
-    result.notes.push_back({Remark::kHeapUncounted});
-  }
+  note_limits(trial, result);
   note_gpu_clock(trial, result.notes);
   add_twin(trial, result);
   note_accepted(trial, result);

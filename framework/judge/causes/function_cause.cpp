@@ -1,6 +1,7 @@
 #include "judge/causes/function_cause.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 
@@ -38,6 +39,14 @@ struct Charge : Times {
   StackChange worst;
   bool is_the_step = true;  ///< No function of the project's calls it.
 };
+
+/// Whether a cause says why the step is slower, which comes before where it is.
+bool says_why(const Remark& cause) {
+  using enum Remark::Kind;
+  constexpr std::array kReasons{kAutograd,   kPageFaults, kFewerThreads, kMoreSleeps,
+                                kContention, kSpinning,   kOutlivesStep, kMoreCores};
+  return std::ranges::count(kReasons, cause.kind) > 0;
+}
 
 /// Undoes what a baseline hides. The program itself may have been copied under another name.
 Stacks in_terms_of(Stacks before, const Stacks& now) {
@@ -115,7 +124,7 @@ Remark describe_charge(const Charge& charge, double step_ns) {
 }
 
 /// Empty if nothing much smaller than the step holds it.
-Remarks describe_spread_growth(const StackChanges& changes, double ratio, double step_ns,
+Remarks describe_spread_growth(const StackChanges& changes, double growth, double step_ns,
                                const auto& is_sure) {
   std::map<Frame, Times> inclusive;
   for (const auto& [stack, change] : changes) {
@@ -126,7 +135,7 @@ Remarks describe_spread_growth(const StackChanges& changes, double ratio, double
   Remarks causes;
   double smallest = kInclusivePart;
   for (const auto& [frame, times] : inclusive) {
-    if (times.growth() > kInclusivePart * (ratio - 1) && times.was < smallest && is_sure(times)) {
+    if (times.growth() > kInclusivePart * growth && times.was < smallest && is_sure(times)) {
       smallest = times.was;
       causes = {{Remark::kCalleesGrew,
                  {describe_frame(frame)},
@@ -169,7 +178,7 @@ const Metric* slowed_on_host(const CaseResult& result) {
     return nullptr;
   }
   for (const char* name :
-       {metric::kHostTime, metric::kTime, metric::kBackstop, metric::kMeanTime}) {
+       {metric::kHostTime, metric::kTime, metric::kBackstop, metric::kMeanTime, metric::kCpuTime}) {
     if (const Metric* const time = result.find(name);
         time != nullptr && time->fails() && time->baseline && time->ratio > 1) {
       return time;
@@ -179,8 +188,12 @@ const Metric* slowed_on_host(const CaseResult& result) {
 }
 
 void add_function_causes(const Stacks& before, const Stacks& now, CaseResult& result) {
-  const Metric& time = *slowed_on_host(result);
-  const double ratio = *time.ratio;
+  const Metric& failed = *slowed_on_host(result);
+  // Shares are of the step's time, which other threads' work need not have lengthened.
+  const bool is_beside = failed.name == metric::kCpuTime;
+  const double step_ns = *(is_beside ? *result.find(metric::kTime) : failed).baseline;
+  const double ratio = is_beside ? 1 : *failed.ratio;
+  const double growth = (*failed.ratio - 1) * *failed.baseline / step_ns;
   if (before.samples == 0 || now.samples == 0) {
     result.notes.push_back({Remark::kNoSamples});
     return;
@@ -200,20 +213,20 @@ void add_function_causes(const Stacks& before, const Stacks& now, CaseResult& re
   Remarks causes;
   bool leads = true;
   for (const Charge& charge : charge_functions(changes)) {
-    if (charge.growth() > kLeastPart * (ratio - 1) && is_sure(charge)) {
+    if (charge.growth() > kLeastPart * growth && is_sure(charge)) {
       // That the step itself is slower says less than the operators that it has gained.
       leads = causes.empty() ? !charge.is_the_step || result.operators.empty() : leads;
-      causes.push_back(describe_charge(charge, *time.baseline));
+      causes.push_back(describe_charge(charge, step_ns));
     }
   }
   if (causes.empty()) {
-    causes = describe_spread_growth(changes, ratio, *time.baseline, is_sure);
+    causes = describe_spread_growth(changes, growth, step_ns, is_sure);
   }
   const auto place = std::ranges::find_if(result.cause, [&](const Remark& cause) {
-    return (leads && !is_crowded) || cause.kind == Remark::kSameWork;
+    return (leads && !is_crowded && !says_why(cause)) || cause.kind == Remark::kSameWork;
   });
   result.cause.insert(place, causes.begin(), causes.end());
-  result.stacks = flame_graph(renamed, now, ratio, *time.baseline);
+  result.stacks = flame_graph(renamed, now, ratio, step_ns);
 }
 
 }  // namespace perfgate

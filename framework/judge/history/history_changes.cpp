@@ -122,13 +122,34 @@ class SeriesReader {
   std::vector<std::size_t> runs_;  ///< Those that have a value.
 };
 
+/// Whether `other` has said it all: processor time moves with the time, and all of a binary's cases
+/// load alike.
+bool repeats(const HistoryChange& change, const HistoryChange& other) {
+  const bool is_same_thing =
+      change.metric == metric::kLoadTime
+          ? other.metric == metric::kLoadTime
+          : change.metric == metric::kCpuTime && other.metric == metric::kTime &&
+                change.name == other.name &&
+                std::abs(change.ratio - other.ratio) < std::abs(other.ratio - 1) / 2;
+  return is_same_thing && change.binary == other.binary &&
+         change.environment == other.environment &&
+         std::cmp_less_equal(std::abs(change.run - other.run), kRunsOfDoubt);
+}
+
 }  // namespace
 
 std::vector<HistoryChange> find_changes(const History& history, const std::string& program) {
   std::vector<HistoryChange> changes;
   for (const CaseHistory& one : history.cases) {
     for (const Series& series : one.series) {
-      SeriesReader(history, one, series).add_changes(program, changes);
+      std::vector<HistoryChange> found;
+      SeriesReader(history, one, series).add_changes(program, found);
+      for (const HistoryChange& change : found) {
+        if (std::none_of(changes.rbegin(), changes.rend(),
+                         [&](const HistoryChange& other) { return repeats(change, other); })) {
+          changes.push_back(change);
+        }
+      }
     }
   }
   std::ranges::stable_sort(changes, std::greater{}, [](const HistoryChange& change) {

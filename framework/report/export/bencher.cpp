@@ -32,9 +32,12 @@ std::string to_bencher(const Runs& runs) {
     }
     // The first is Bencher's own too.
     for (const auto& [key, name] :
-         {std::pair("throughput", metric::kItemRate), {"bytes-per-second", metric::kByteRate}}) {
-      if (const Metric* const rate = cases[index].find(name)) {
-        measures.set(key, measure(*rate));
+         {std::pair("throughput", metric::kItemRate), {"bytes-per-second", metric::kByteRate},
+          {"cpu-time", metric::kCpuTime}, {"page-faults", metric::kPageFaults},
+          {"resident-memory", metric::kResidentMemory}, {"load-time", metric::kLoadTime},
+          {"resource-leak", metric::kResourceLeak}}) {
+      if (const Metric* const other = cases[index].find(name)) {
+        measures.set(key, measure(*other));
       }
     }
     if (time != nullptr || memory != nullptr) {

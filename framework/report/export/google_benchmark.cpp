@@ -5,7 +5,7 @@ namespace perfgate {
 namespace {
 
 JsonValue repetition(const std::string& name, std::int64_t index,
-                     const std::vector<double>& times) {
+                     const std::vector<double>& times, double busy_cores) {
   JsonValue entry = JsonValue::object();
   entry.set("name", JsonValue(name));
   entry.set("run_name", JsonValue(name));
@@ -15,7 +15,7 @@ JsonValue repetition(const std::string& name, std::int64_t index,
   entry.set("threads", JsonValue(std::int64_t{1}));
   entry.set("iterations", JsonValue(std::int64_t{1}));
   entry.set("real_time", JsonValue(times[index]));
-  entry.set("cpu_time", JsonValue(times[index]));  // compare.py needs one, and none is measured.
+  entry.set("cpu_time", JsonValue(times[index] * busy_cores));
   entry.set("time_unit", JsonValue(std::string("ns")));
   return entry;
 }
@@ -32,9 +32,16 @@ std::string to_google_benchmark(const Runs& runs) {
       continue;
     }
     const Metric* const memory = run.cases[index].find(metric::kPeakMemory);
+    const Metric* const cores = run.cases[index].find(metric::kBusyCores);
     const auto times = time->samples.empty() ? std::vector<double>{time->current} : time->samples;
     for (std::int64_t sample = 0; sample < std::ssize(times); ++sample) {
-      JsonValue entry = repetition(names[index], sample, times);
+      // compare.py needs a processor time, even where none was measured.
+      JsonValue entry = repetition(names[index], sample, times, cores != nullptr ? cores->current : 1);
+      for (const char* name : {metric::kPageFaults, metric::kResidentMemory, metric::kLoadTime, metric::kResourceLeak}) {
+        if (const Metric* const counter = run.cases[index].find(name)) {
+          entry.set(name, JsonValue(counter->current));
+        }
+      }
       if (memory != nullptr) {
         entry.set("max_bytes_used", JsonValue(memory->current));
       }

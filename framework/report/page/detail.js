@@ -38,7 +38,7 @@ function metricTable(result) {
         !result.ungated &&
           (metric.advice ? html("span", { class: "muted" }, "advice") : metric.verdict),
         value(metric.baseline),
-        value(metric.current),
+        (metric.at_least ? "at least " : "") + value(metric.current),
         metric.ratio != null && formatChange(metric.ratio),
         html("span", { class: "muted" }, describeInterval(metric)),
         metric.threshold != null ? formatPercent(metric.threshold) : value(metric.limit),

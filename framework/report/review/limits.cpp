@@ -17,7 +17,7 @@ Policy judged_policy(const CaseResult& result, const Policy& unknown) {
       policy.leak_limit_bytes = static_cast<std::int64_t>(std::min(*judged.limit, 9e18));
     }
   }
-  if (result.find(metric::kTime) != nullptr) {
+  if (const Metric* const time = result.find(metric::kTime); time != nullptr && !time->is_rough()) {
     const Metric* const overhead = result.find(metric::kOverhead);
     policy.max_overhead = overhead != nullptr ? overhead->limit : std::nullopt;
   }

@@ -54,10 +54,11 @@ class CaseServer {
  public:
   CaseServer(Device& device, c10::Device torch_device,
              const std::function<void(std::int64_t)>& loop, const Options& options,
-             const Finished& outcome)
+             const Finished& outcome, const std::optional<PlainStart>& plain)
       : device_(&device),
         torch_device_(torch_device),
         outcome_(&outcome),
+        plain_(&plain),
         loop_(loop),
         step_([loop, &outcome] {
           loop(1);
@@ -79,9 +80,11 @@ class CaseServer {
       Symbols symbols(list_loaded_code());
       return describe_stack(symbols, stack);
     };
-    const WatchedStep watched{without_autograd_threads(step_),
-                              without_autograd_threads(before_each_), traced_call,
-                              plan.heap && heap_can_be_counted(), name_site};
+    WatchedStep watched{without_autograd_threads(step_), without_autograd_threads(before_each_),
+                        traced_call, plan.heap && heap_can_be_counted(), name_site};
+    if (plan.resources) {
+      watched.read_resources = [&] { return read_resources(watched.count_heap); };
+    }
     Counts counts;
     const bool on_threads =
         uses_threads([&] { counts = watch_calls(*device_, clock_, watched, plan); });
@@ -95,6 +98,8 @@ class CaseServer {
     }
     file_log::stop();
     counts.memory.output_peak_bytes = recording.output_peak_bytes;
+    counts.graph_nodes = recording.graph_nodes;
+    counts.has_compiled_model = has_compiled_model(counts.code);
     counts.trace = std::move(recording.trace);
     counts.settings = read_global_settings(*device_);
     counts.first_call_varies = searches_for_kernels();
@@ -103,6 +108,17 @@ class CaseServer {
           watch_calls(*device_, clock_, {twin_, before_each_}, {.calls = 1}).memory.peak_bytes;
     }
     return counts;
+  }
+
+  Message operator()(const PlainPlan& plan) {
+    const PlainStart& start = plain_->value();
+    file_log::stop();
+    const auto loop = [this](std::int64_t calls) {
+      loop_(calls);
+      require_going_on(*outcome_);
+    };
+    const auto resident_bytes = [&] { return start.resident->peak_bytes(); };
+    return run_plain(*device_, clock_, {loop, before_each_, resident_bytes}, plan, start.loaded);
   }
 
   Message operator()(const Rehearse& request) {
@@ -207,6 +223,7 @@ class CaseServer {
   Device* device_;
   c10::Device torch_device_;
   const Finished* outcome_;
+  const std::optional<PlainStart>* plain_;
   std::function<void(std::int64_t)> loop_;
   std::function<void()> step_;
   std::function<void()> before_each_;
@@ -222,8 +239,8 @@ class CaseServer {
 
 void serve_case(Channel& channel, Device& device, c10::Device torch_device,
                 const std::function<void(std::int64_t)>& loop, const Options& options,
-                const Finished& outcome) {
-  CaseServer server(device, torch_device, loop, options, outcome);
+                const Finished& outcome, const std::optional<PlainStart>& plain) {
+  CaseServer server(device, torch_device, loop, options, outcome, plain);
   Message request = receive_or_exit(channel);
   bool has_traced = false;
   for (; !std::holds_alternative<Proceed>(request); request = receive_or_exit(channel)) {

@@ -2,6 +2,7 @@
 
 #include "gate/settings.h"
 #include "io/text.h"
+#include "libtorch/cpu_device.h"
 #include "libtorch/runtime.h"
 #include "measure/host.h"
 #include "sources/gtest/direct_run.h"
@@ -19,7 +20,7 @@ class Plugin : public testing::EmptyTestEventListener {
     testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
     auto* const plugin = new Plugin();  // GoogleTest owns its listeners.
     if (auto channel = Channel::inherit(kWorkerVariable)) {
-      apply_allocator_policy(/*shift_now=*/false);
+      is_plain_process() ? keep_cpu_allocator() : apply_allocator_policy(/*shift_now=*/false);
       plugin->worker = new WorkerListener(*std::move(channel));
       listeners.Append(plugin->worker);
     }

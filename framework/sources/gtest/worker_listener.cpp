@@ -28,7 +28,12 @@ std::vector<std::string> list_tests(const testing::UnitTest& program, bool only_
 }
 
 void WorkerListener::OnTestProgramStart(const testing::UnitTest& program) {
+  if (is_plain_process()) {
+    plain_.emplace();
+    receive_or_exit(channel_);  // That which woke it.
+  }
   Hello hello;
+  hello.runs_plain = true;
   try {
     device_ = open_device(device());
     hello.environment = describe_environment(*device_);
@@ -54,7 +59,11 @@ void WorkerListener::OnTestProgramStart(const testing::UnitTest& program) {
   make_current(device());
   set_thread_count(1);
   seed_generators();  // Each test is seeded too, but SetUpTestSuite() comes before that.
-  device_->set_counting(true);
+  if (plain_) {
+    plain_->resident.emplace(hello.code);
+  } else {
+    device_->set_counting(true);
+  }
 }
 
 void WorkerListener::serve(const CaseInfo& info, const detail::StepLoop& loop,
@@ -64,7 +73,7 @@ void WorkerListener::serve(const CaseInfo& info, const detail::StepLoop& loop,
   }
   set_thread_count(std::max(options.threads, 1));
   send_message(channel_, info);
-  serve_case(channel_, *device_, device(), loop, options, outcome_);
+  serve_case(channel_, *device_, device(), loop, options, outcome_, plain_);
 }
 
 void WorkerListener::OnTestPartResult(const testing::TestPartResult& part) {

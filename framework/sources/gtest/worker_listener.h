@@ -7,6 +7,7 @@
 
 #include "gate/protocol.h"
 #include "measure/device.h"
+#include "sources/gtest/plain_process.h"
 
 namespace perfgate {
 
@@ -26,6 +27,7 @@ class WorkerListener : public testing::EmptyTestEventListener {
  private:
   Channel channel_;
   std::unique_ptr<Device> device_;
+  std::optional<PlainStart> plain_;
   Finished outcome_;
 };
 

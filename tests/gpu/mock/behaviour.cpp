@@ -19,6 +19,8 @@ Behaviour read_behaviour() {
       {"throttled_share", &Behaviour::throttled_share},
       {"launch_bytes", &Behaviour::launch_bytes},
       {"leaked_bytes", &Behaviour::leaked_bytes},
+      {"mapped_bytes", &Behaviour::mapped_bytes},
+      {"spinning_thread", &Behaviour::spinning_thread},
       {"traced_launch_factor", &Behaviour::traced_launch_factor},
       {"lost_kernels", &Behaviour::lost_kernels},
       {"lost_trace", &Behaviour::lost_trace},

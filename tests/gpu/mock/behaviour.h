@@ -15,6 +15,11 @@ struct Behaviour {
   double launch_bytes = 0;
   /// The same, but it is never freed.
   double leaked_bytes = 0;
+  /// What it maps at each of its first 300 launches. At every one, it also reserves as many
+  /// addresses, and never gives those back.
+  double mapped_bytes = 0;
+  /// It has a thread of its own that spins.
+  double spinning_thread = 0;
   /// How many times as long a launch takes once CUPTI has attached.
   double traced_launch_factor = 1;
   /// A process's k-th trace loses k times this many of its first kernels.

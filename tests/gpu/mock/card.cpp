@@ -2,12 +2,16 @@
 
 #include "card.h"
 
+#include <pthread.h>
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdlib>
 #include <deque>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "behaviour.h"
@@ -50,6 +54,25 @@ void push_block(void*& list, double bytes) {
   }
 }
 
+/// What a driver does in its process, apart from the heap.
+void take_from_process(std::size_t launch) {
+  constexpr std::size_t kMappingLaunches = 300;
+  if (const auto bytes = static_cast<std::size_t>(behaviour().mapped_bytes); bytes > 0) {
+    for (const int access : {PROT_NONE, launch < kMappingLaunches ? PROT_READ : PROT_NONE}) {
+      mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    }
+  }
+  if (launch == 0 && behaviour().spinning_thread > 0) {
+    std::thread spinner([] {
+      while (true) {
+        sched_yield();
+      }
+    });
+    pthread_setname_np(spinner.native_handle(), "cuda-EvtHandlr");
+    spinner.detach();
+  }
+}
+
 struct Card {
   CUstream_st& at(cudaStream_t stream) {
     const bool is_default =
@@ -65,6 +88,7 @@ struct Card {
     trace({work, stream.id, start_ns, stream.end_ns});
     push_block(blocks_of_launches, behaviour().launch_bytes);
     push_block(leaked_blocks, behaviour().leaked_bytes);
+    take_from_process(launches);
     return std::exchange(queue.at(launches++ % kQueueLength), stream.end_ns);
   }
 

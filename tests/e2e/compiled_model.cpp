@@ -1,0 +1,16 @@
+// Stands for an AOTInductor model: a library that has its weights, and its entry point's name.
+
+#include <cstddef>
+
+asm(".section .rodata\n.globl weights\n.hidden weights\nweights: .fill 24 << 20, 1, 1\n.text");
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): its size is the assembler's.
+extern "C" const char weights[];
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int AOTInductorModelContainerRun() {
+  int sum = 0;
+  for (std::size_t at = 0; at < 24 << 20; at += 4096) {
+    sum += weights[at];
+  }
+  return sum;
+}

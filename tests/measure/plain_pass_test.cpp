@@ -1,0 +1,94 @@
+#include "measure/plain_pass.h"
+
+#include <gtest/gtest.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <thread>
+
+#include "io/system.h"
+#include "measure/process_tree.h"
+#include "support/fake_device.h"
+
+namespace perfgate {
+namespace {
+
+void burn(std::int64_t ns) {
+  const std::int64_t end = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) + ns;
+  while (read_clock_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
+  }
+}
+
+void fault_in(std::size_t pages) {
+  munmap(mmap(nullptr, pages * 4096, PROT_READ | PROT_WRITE,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
+         pages * 4096);
+}
+
+Footprint footprint_of(const std::function<void()>& step,
+                       const std::function<void()>& before_each = {}, Device* on = nullptr) {
+  FakeDevice device;
+  SystemClock clock;
+  const auto loop = [&](std::int64_t calls) {
+    for (; calls > 0; --calls) {
+      step();
+    }
+  };
+  return run_plain(on != nullptr ? *on : device, clock, {loop, before_each, [] { return 0; }},
+                   {.calls = 16});
+}
+
+/// Spins for as long as it lives.
+std::jthread spin_as(const char* name) {
+  std::jthread thread([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+    }
+  });
+  pthread_setname_np(thread.native_handle(), name);
+  return thread;
+}
+
+TEST(PlainPass, CountsTheFaultsOfEveryCallButNotOfTheFirstOrOfBeforeEach) {
+  int calls = 0;
+  const Footprint footprint =
+      footprint_of([&] { fault_in(++calls == 1 ? 400 : 20); }, [] { fault_in(100); });
+  EXPECT_NEAR(footprint[Cost::kPageFaults], 20, 2);
+  EXPECT_EQ(footprint[Cost::kCalls], 16);
+}
+
+TEST(PlainPass, AStepThatSleepsKeepsNoCoreBusy) {
+  const auto nap = [] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); };
+  const Footprint footprint = footprint_of(nap);
+  EXPECT_LT(footprint[Cost::kBusyCores], 0.5);
+  EXPECT_NEAR(footprint[Cost::kSleeps], 1, 0.5);
+}
+
+TEST(PlainPass, AThreadThatSpinsIsAWholeCoreWhateverItGets) {
+  const cpu_set_t before = cores_of(0);
+  const std::jthread spinner = spin_as("poller");
+  const Footprint footprint = footprint_of([] { burn(2'000'000); });
+  EXPECT_NEAR(footprint[Cost::kBusyCores], 2, 0.2);
+  EXPECT_EQ(footprint[Cost::kIdleCores], 1);
+  const cpu_set_t after = cores_of(0);
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));  // They were tried on one core.
+}
+
+TEST(PlainPass, ThreadsThatComeAndGoAreCounted) {
+  const Footprint footprint = footprint_of([] { std::jthread(burn, 5'000'000).join(); });
+  EXPECT_GT(footprint[Cost::kBusyCores], 0.15);
+  EXPECT_GE(footprint[Cost::kWorkingThreads], 1);
+}
+
+TEST(PlainPass, OnAGpuNeitherTheWaitNorTheDriversThreadsAddACore) {
+  struct : FakeDevice {
+    [[nodiscard]] bool asynchronous() const override { return true; }
+  } gpu;
+  const auto wait = [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); };
+  const std::jthread driver = spin_as("cuda-EvtHandlr");
+  EXPECT_NEAR(footprint_of(wait, {}, &gpu)[Cost::kBusyCores], 1, 0.2);
+  const std::jthread own = spin_as("loader");
+  EXPECT_NEAR(footprint_of(wait, {}, &gpu)[Cost::kBusyCores], 2, 0.2);
+}
+
+}  // namespace
+}  // namespace perfgate
