@@ -12,7 +12,8 @@ class Case : public testing::Test {
  private:
   // As in an operator case, a single operator is what is under test, and so is not replayed.
   void TestBody() override {
-    EXPECT_NO_REGRESSION(workload_.make(), {.threads = workload_.threads, .replay = workload_.name != std::string("operator")});
+    EXPECT_NO_REGRESSION(workload_.make(), {.threads = workload_.threads,
+                                            .replay = workload_.name != std::string("operator")});
   }
 
   Workload workload_;

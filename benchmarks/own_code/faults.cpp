@@ -117,8 +117,8 @@ Step descriptor() {
 }  // namespace
 
 std::vector<Workload> faulty_workloads() {
-  return {{"serial", serial},     {"lock", lock},
-          {"sharing", sharing},   {"spinning", spinning},
+  return {{"serial", serial},           {"lock", lock},
+          {"sharing", sharing},         {"spinning", spinning},
           {"outliving", outliving<50>}, {"cpu_time", outliving<30>},
           {"page_faults", faulting},    {"resident_memory", resident},
           {"resource_leak", descriptor}};

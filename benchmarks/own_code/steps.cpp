@@ -80,7 +80,8 @@ Step openmp_threads() {
 }
 
 Step own_threads() {
-  return [helper = std::make_shared<Helper>(), texts = std::array{text_of(1 << 17), text_of(1 << 17)}] {
+  return [helper = std::make_shared<Helper>(),
+          texts = std::array{text_of(1 << 17), text_of(1 << 17)}] {
     helper->run_both([&](int part) { count_tokens(texts.at(part)); });
   };
 }
@@ -95,7 +96,9 @@ std::vector<Workload> workloads() {
           {"allocating", allocating},
           {"sorting", sorting},
           {"gru", gru},
-          {"operator", single_operator}, {"openmp_threads", openmp_threads, 2}, {"own_threads", own_threads}};
+          {"operator", single_operator},
+          {"openmp_threads", openmp_threads, 2},
+          {"own_threads", own_threads}};
 }
 
 void use_threads(int threads) { at::set_num_threads(threads); }

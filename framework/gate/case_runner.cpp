@@ -214,8 +214,8 @@ std::optional<Footprint> CaseRunner::run_plain(const PlainPlan& plan) {
   } catch (const StepSkipped&) {
     throw;
   } catch (const Error& error) {
-    throw Error(fmt::format("in a plain process, which --without process leaves out: {}",
-                            error.what()));
+    throw Error(
+        fmt::format("in a plain process, which --without process leaves out: {}", error.what()));
   }
 }
 

@@ -187,9 +187,10 @@ inline constexpr const char* kMessageName<Profile> = "profile";
 template <>
 inline constexpr const char* kMessageName<Stacks> = "stacks";
 
-using Message = std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse,
-                             Prepare, SamplePlan, Timings, TakeProfile, Profile, Failure, Finished,
-                             WriteTrace, MovePages, SampleStacks, Stacks, Wake, PlainPlan, Footprint>;
+using Message =
+    std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse, Prepare,
+                 SamplePlan, Timings, TakeProfile, Profile, Failure, Finished, WriteTrace,
+                 MovePages, SampleStacks, Stacks, Wake, PlainPlan, Footprint>;
 
 void send_message(Channel& channel, const Message& message);
 /// One that this version does not know reads as a Failure.

@@ -47,7 +47,8 @@ Baselines with_predecessor(Baselines reference, const Environment& here) {
 std::map<std::string, double> grown_time(const BaselinePtr& replaced, const CaseResult& result) {
   auto growth = replaced ? replaced->time_growth : std::map<std::string, double>{};
   for (const Metric& time : result.metrics) {
-    if (time.gating() != Gating::kClock || time.verdict == Verdict::kNoBaseline || time.is_rough()) {
+    if (time.gating() != Gating::kClock || time.verdict == Verdict::kNoBaseline ||
+        time.is_rough()) {
       continue;
     }
     double ratio = *time.ratio;

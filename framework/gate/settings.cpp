@@ -49,7 +49,10 @@ double parse_seconds(const std::string& text) {
 }
 
 constexpr std::array<std::pair<std::string_view, bool MetersOff::*>, 4> kMeters{
-    {{"heap", &MetersOff::heap}, {"kernels", &MetersOff::kernels}, {"process", &MetersOff::process}, {"stacks", &MetersOff::stacks}}};
+    {{"heap", &MetersOff::heap},
+     {"kernels", &MetersOff::kernels},
+     {"process", &MetersOff::process},
+     {"stacks", &MetersOff::stacks}}};
 
 void set_without(Settings& settings, const std::string& text) {
   std::string words = text;
@@ -58,7 +61,8 @@ void set_without(Settings& settings, const std::string& text) {
   for (const std::string_view word : split(words, ' ')) {
     const auto* const meter = std::ranges::find(kMeters, word, [](auto one) { return one.first; });
     if (meter == kMeters.end()) {
-      throw Error(fmt::format("\"{}\" is none of heap, kernels, process and stacks", one_line(word)));
+      throw Error(
+          fmt::format("\"{}\" is none of heap, kernels, process and stacks", one_line(word)));
     }
     settings.without.*meter->second = true;
   }
@@ -136,8 +140,8 @@ const std::vector<Flag>& shared_flags() {
       {"--budget", "SECONDS",
        "How long a case may take, once it has had three processes (default 60)",
        [](Settings& settings, Text text) { settings.budget_seconds = parse_seconds(text); }},
-      {"--without", "METERS", "Leave off any of heap, kernels, process and stacks, if one misbehaves",
-       set_without},
+      {"--without", "METERS",
+       "Leave off any of heap, kernels, process and stacks, if one misbehaves", set_without},
       {"--strict", nullptr, "Measure for longer, and fail whatever could not be judged",
        set_strict},
       {"--json", "FILE", "Write the results there",

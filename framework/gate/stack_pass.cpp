@@ -67,8 +67,9 @@ void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other
     try {
       const auto [before, now] = sample_in_turn(on_behalf_of_reference(true, other_build), runner);
       // A build that is as slow today has nothing to show.
-      const bool is_as_slow = time->gating() == Gating::kBackstop ||
-                              time_in(now, *time) < time_in(before, *time) * (1 + (*time->ratio - 1) / 4);
+      const bool is_as_slow =
+          time->gating() == Gating::kBackstop ||
+          time_in(now, *time) < time_in(before, *time) * (1 + (*time->ratio - 1) / 4);
       add_function_causes(is_as_slow && stored ? *stored : before, now, result);
     } catch (const ReferenceFailure& error) {
       if (stored) {

@@ -28,8 +28,8 @@ Paid busy_cores(const CostChange& change) {
   return {before.typical, before, {now.least * shorter, now.typical, now.most * longer}};
 }
 
-/// A slower machine slows LibTorch's initialisers alike, so the rest of the loading has to grow both
-/// by the clock and beside those.
+/// A slower machine slows LibTorch's initialisers alike, so the rest of the loading has to grow
+/// both by the clock and beside those.
 Paid load_time(const CostChange& change) {
   const double before = change.before[Cost::kLoadNs].least;
   const double own = change.before[Cost::kOwnLoadNs].least;
@@ -148,8 +148,9 @@ std::vector<Finding> judge_costs(const Trial& trial, const Metric& time) {
   for (const MetricKind& kind : kMetrics) {
     if (kind.cost && before && time.threshold) {
       findings.push_back(judge_cost(
-          kind, {*before, *now, std::ranges::count_if(trial.evidence.processes, has_footprint), time,
-                 trial.policy, trial.is_final, has_other_driver(trial), trial.evidence.accepted}));
+          kind,
+          {*before, *now, std::ranges::count_if(trial.evidence.processes, has_footprint), time,
+           trial.policy, trial.is_final, has_other_driver(trial), trial.evidence.accepted}));
     } else if (kind.cost) {
       const bool is_cpu = kind.cost == Cost::kBusyCores;
       findings.push_back(only_shown(kind, is_cpu ? cores * time.current : (*now)[*kind.cost].least,

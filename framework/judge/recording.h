@@ -7,8 +7,8 @@
 
 namespace perfgate {
 
-/// Has only what was measured: the times, the memory, the calls, the costs and the profiles. At least two of
-/// the processes must have been timed.
+/// Has only what was measured: the times, the memory, the calls, the costs and the profiles. At
+/// least two of the processes must have been timed.
 Baseline summarise(Processes processes, const Policy& policy);
 
 /// The standard error of the baseline's least precise time, among those that gate.

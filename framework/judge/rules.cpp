@@ -70,7 +70,8 @@ Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
   return finish(std::move(metric), verdict, Need::kProcess);
 }
 
-Finding by_agreement(Metric metric, const Agreed& agreed, const Bound& bound, std::int64_t needed, Need if_open) {
+Finding by_agreement(Metric metric, const Agreed& agreed, const Bound& bound, std::int64_t needed,
+                     Need if_open) {
   metric.rule = Judged::kByAgreement;
   metric.fails_above = bound.limit;
   Verdict verdict = Verdict::kPass;

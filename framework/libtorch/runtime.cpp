@@ -93,8 +93,8 @@ bool searches_for_kernels() { return at::globalContext().benchmarkCuDNN(); }
 
 bool has_compiled_model(const LoadedCode& code) {
   return std::ranges::any_of(code.libraries, [](const std::string& path) {
-    const std::unique_ptr<void, int (*)(void*)> library(dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD),
-                                                        dlclose);
+    const std::unique_ptr<void, int (*)(void*)> library(
+        dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD), dlclose);
     return library && dlsym(library.get(), "AOTInductorModelContainerRun") != nullptr;
   });
 }

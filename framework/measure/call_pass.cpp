@@ -176,8 +176,8 @@ class Pass {
     }
     if (step_->read_resources) {
       const ResourceLeak& leak = counts.resource_leak = resources_.leak();
-      memory.resource_leak = std::llround(
-          std::ceil(leak.descriptors + leak.threads + leak.mapped_bytes / ResourceLeak::kPageBytes));
+      memory.resource_leak = std::llround(std::ceil(leak.descriptors + leak.threads +
+                                                    leak.mapped_bytes / ResourceLeak::kPageBytes));
     }
   }
 
@@ -193,7 +193,8 @@ class Pass {
 
   /// A few large allocations that are kept, such as an optimizer's state, are not growth.
   [[nodiscard]] bool is_full() const {
-    return resources_.is_full() || growth_ - std::reduce(largest_rises_.begin(), largest_rises_.end()) > kMostGrowthBytes;
+    return resources_.is_full() ||
+           growth_ - std::reduce(largest_rises_.begin(), largest_rises_.end()) > kMostGrowthBytes;
   }
 
   /// False if it stopped short, since memory or another resource would run out.

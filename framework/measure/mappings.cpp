@@ -88,7 +88,10 @@ std::int64_t ResidentMeter::left_out_bytes() const {
                             std::ranges::any_of(runtime_roots_, [&](const std::string& root) {
                               return one.path.starts_with(root);
                             });
-    return one.is_code() || is_runtime ? one.resident_bytes : 0;
+    if (is_runtime) {
+      return one.resident_bytes;
+    }
+    return one.is_code() ? one.resident_bytes - one.bytes : 0;
   });
 }
 

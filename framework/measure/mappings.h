@@ -13,8 +13,9 @@ namespace perfgate {
 /// Without malloc's own heaps, a GPU driver's devices, and addresses that are only reserved.
 std::int64_t mapped_bytes();
 
-/// Leaves out the pages of code, and all those of the libraries that came with LibTorch or the
-/// system. The kernel maps more or fewer of them, as its page cache has them.
+/// The kernel maps more or fewer pages of code, as its page cache has them. So it counts the
+/// project's own at their full size, and leaves out the libraries that came with LibTorch or the
+/// system.
 class ResidentMeter {
  public:
   /// It forgets any earlier peak of the process.

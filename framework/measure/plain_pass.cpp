@@ -173,7 +173,8 @@ class PlainPass {
     step_->loop(1);
     const double at_first = cores_in_pause(first);
     footprint[Cost::kIdleCores] = cores_in_pause(second);
-    footprint[Cost::kLingeringNs] = std::max(at_first - footprint[Cost::kIdleCores], 0.0) * pause_ns;
+    footprint[Cost::kLingeringNs] =
+        std::max(at_first - footprint[Cost::kIdleCores], 0.0) * pause_ns;
   }
 
   std::int64_t find_largest_block() {
@@ -188,8 +189,8 @@ class PlainPass {
   /// Zero if it took far longer than the threads' work would one after another.
   double time_on_one_core(std::int64_t calls, double call_ns, const Footprint& footprint) {
     constexpr double kAllowedSlowdown = 6;  // For two windows, and a core that is shared.
-    OneCore confined(kLeastPauseNs + kAllowedSlowdown * footprint[Cost::kWorkingThreads] *
-                                         call_ns * static_cast<double>(calls));
+    OneCore confined(kLeastPauseNs + kAllowedSlowdown * footprint[Cost::kWorkingThreads] * call_ns *
+                                         static_cast<double>(calls));
     floor_ = {};
     const double ns = std::min(take_window(calls).ns, take_window(calls).ns);
     return confined.release() ? ns : 0;

@@ -35,7 +35,8 @@ Resources read_resources(bool with_mappings) {
 }
 
 ResourceWatch::ResourceWatch(std::function<Resources()> read)
-    : read_(std::move(read)), most_growth_{descriptors_to_spare(), kMostThreads, kMostMappedBytes} {}
+    : read_(std::move(read)),
+      most_growth_{descriptors_to_spare(), kMostThreads, kMostMappedBytes} {}
 
 void ResourceWatch::note(std::size_t calls) {
   if (read_ && calls >= (readings_.empty() ? kWarmCalls : readings_.rbegin()->first * 3 / 2)) {
@@ -51,8 +52,8 @@ void ResourceWatch::read_at(std::size_t calls) {
     const bool rose = now[kind] > last[kind];
     rises_[kind] = now[kind] < last[kind] ? 0 : rises_[kind] + (rose ? 1 : 0);
     const std::int64_t growth = now[kind] - readings_.begin()->second[kind];
-    const bool has_many =
-        calls > kMostGrowingCalls && growth > ResourceLeak::kPageBytes * std::int64_t{kMostGrowingCalls};
+    const bool has_many = calls > kMostGrowingCalls &&
+                          growth > ResourceLeak::kPageBytes * std::int64_t{kMostGrowingCalls};
     is_full_ |= rose && rises_[kind] >= kLeastRises && (growth > most_growth_[kind] || has_many);
   }
 }

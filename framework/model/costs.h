@@ -36,11 +36,11 @@ enum class Cost : std::uint8_t {
 
 template <class Value>
 struct ByCost {
-  static constexpr std::array kKeys{
-      "calls",        "busy_cores",          "page_faults",     "resident_bytes",
-      "load_ns",      "own_load_ns", "own_load_share",      "loaded_bytes",
-      "largest_block_bytes", "working_threads", "sleeps",       "idle_cores",
-      "lingering_ns", "speed_up"};
+  static constexpr std::array kKeys{"calls",           "busy_cores",   "page_faults",
+                                    "resident_bytes",  "load_ns",      "own_load_ns",
+                                    "own_load_share",  "loaded_bytes", "largest_block_bytes",
+                                    "working_threads", "sleeps",       "idle_cores",
+                                    "lingering_ns",    "speed_up"};
 
   std::array<Value, kKeys.size()> values{};
 

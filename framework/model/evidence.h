@@ -24,9 +24,9 @@ struct Process {
   std::optional<CallTimes> calls{};
   bool fills_cache = false;  ///< As in Counts.
   Work work{};
-  Timings controlled{};  ///< In turn with its replay and the probes.
-  Timings paired{};      ///< In turn with a process of the other build.
-  Profile profile{};     ///< Taken once the case looks slower.
+  Timings controlled{};                  ///< In turn with its replay and the probes.
+  Timings paired{};                      ///< In turn with a process of the other build.
+  Profile profile{};                     ///< Taken once the case looks slower.
   std::optional<Footprint> footprint{};  ///< That of a plain process which ran just after it.
 
   /// The first of the two that it has. A step that leaks much has neither.

@@ -33,10 +33,10 @@ struct Counts {
   /// How many nodes the traced call added to autograd's graph. Absent if that is unknown.
   std::optional<std::int64_t> graph_nodes{};
   bool has_compiled_model = false;  ///< One whose kernels and weights go round LibTorch.
-  std::string leak_site{};      ///< Where most of a heap leak was allocated, if that is known.
-  bool uses_threads = false;    ///< A noticeable part of the step ran on other threads.
-  bool can_move_pages = false;  ///< Its heap is large enough for their places to matter.
-  LoadedCode code{};            ///< Once the step has run.
+  std::string leak_site{};          ///< Where most of a heap leak was allocated, if that is known.
+  bool uses_threads = false;        ///< A noticeable part of the step ran on other threads.
+  bool can_move_pages = false;      ///< Its heap is large enough for their places to matter.
+  LoadedCode code{};                ///< Once the step has run.
   /// The paths of the test's inputs, as in a ReadFile. Absent after a brief pass.
   std::optional<std::vector<std::string>> opened{};
   bool starts_programs = false;  ///< What those open is unknown.

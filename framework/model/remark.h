@@ -22,36 +22,36 @@ struct Remark {
     kBaseBuild,
 
     // Causes.
-    kOperatorCount,   ///< The operator; how often it ran before, and now.
+    kOperatorCount,     ///< The operator; how often it ran before, and now.
     kOperatorReshaped,  ///< The operator before, and now; how often it runs.
-    kSmallerChanges,  ///< ; how many were left out of a list.
-    kOtherArguments,  ///< The metric of work; before, now.
-    kOtherThreads,    ///< ; the operators on the step's own thread before, and now.
-    kSameWork,        ///< ; the views that were added.
-    kPeakGrew,        ///< ; the bytes added.
-    kHeldGrew,        ///< ; the bytes added.
-    kHeapGrew,        ///< ; the bytes added.
-    kLeak,            ///< The metric, where it was allocated or ""; the bytes a step.
-    kResourceLeak,    ///< ; the descriptors, the threads and the mapped bytes of a step.
-    kAutograd,        ///< ; the nodes that a step adds to its graph.
-    kPageFaults,      ///< ; those of a call before, and now, and a block that explains them or 0.
-    kResidentGrew,    ///< ; the bytes added.
-    kLoadGrew,        ///< ; the time added, and the bytes.
-    kFewerThreads,    ///< ; those at work before, and now, and the busy cores before, and now.
-    kMoreSleeps,      ///< ; those of a call before, and now.
-    kContention,      ///< ; the threads' gain over one core before, and now.
-    kSpinning,        ///< ; the cores that are busy with no step running before, and now.
-    kOutlivesStep,    ///< ; the processor time after a call before, and now.
-    kMoreCores,       ///< ; the busy cores before, and now.
-    kSetting,         ///< The setting, its value before, and now.
-    kOperatorGrew,    ///< The operator; the growth, as a share of the stored step.
-    kOperatorsGrew,   ///< No one operator stands out.
-    kKernelGrew,      ///< The kernel; its time before, and now.
-    kKernelsGrew,     ///< No one kernel stands out.
-    kCrowded,         ///< ; the share of its time behind its own threads before, and now.
-    kOverheadMoved,   ///< ; the ratio of the case's time to the stored one, and of the twin's.
-    kStalls,          ///< ; their period, length and first call, and their share before and now.
-    kStartup,         ///< ; before, now.
+    kSmallerChanges,    ///< ; how many were left out of a list.
+    kOtherArguments,    ///< The metric of work; before, now.
+    kOtherThreads,      ///< ; the operators on the step's own thread before, and now.
+    kSameWork,          ///< ; the views that were added.
+    kPeakGrew,          ///< ; the bytes added.
+    kHeldGrew,          ///< ; the bytes added.
+    kHeapGrew,          ///< ; the bytes added.
+    kLeak,              ///< The metric, where it was allocated or ""; the bytes a step.
+    kResourceLeak,      ///< ; the descriptors, the threads and the mapped bytes of a step.
+    kAutograd,          ///< ; the nodes that a step adds to its graph.
+    kPageFaults,        ///< ; those of a call before, and now, and a block that explains them or 0.
+    kResidentGrew,      ///< ; the bytes added.
+    kLoadGrew,          ///< ; the time added, and the bytes.
+    kFewerThreads,      ///< ; those at work before, and now, and the busy cores before, and now.
+    kMoreSleeps,        ///< ; those of a call before, and now.
+    kContention,        ///< ; the threads' gain over one core before, and now.
+    kSpinning,          ///< ; the cores that are busy with no step running before, and now.
+    kOutlivesStep,      ///< ; the processor time after a call before, and now.
+    kMoreCores,         ///< ; the busy cores before, and now.
+    kSetting,           ///< The setting, its value before, and now.
+    kOperatorGrew,      ///< The operator; the growth, as a share of the stored step.
+    kOperatorsGrew,     ///< No one operator stands out.
+    kKernelGrew,        ///< The kernel; its time before, and now.
+    kKernelsGrew,       ///< No one kernel stands out.
+    kCrowded,           ///< ; the share of its time behind its own threads before, and now.
+    kOverheadMoved,     ///< ; the ratio of the case's time to the stored one, and of the twin's.
+    kStalls,            ///< ; their period, length and first call, and their share before and now.
+    kStartup,           ///< ; before, now.
     kReplaySlowed,
     kBothBuildsSlowed,
     kFunctionGrew,  ///< The function, its line or "", what it mostly calls; before, now.

@@ -57,7 +57,8 @@ std::string describe_files(const Remark& remark) {
 std::string describe_reshaping(const Remark& remark) {
   const std::string& now = remark.names[1];
   const double times = remark.numbers[0];
-  return fmt::format("{} is now{}{}", remark.names[0], now.substr(std::min(now.find(' '), now.size())),
+  return fmt::format("{} is now{}{}", remark.names[0],
+                     now.substr(std::min(now.find(' '), now.size())),
                      times > 1 ? fmt::format(", {:.0f} times", times) : "");
 }
 
@@ -164,8 +165,9 @@ std::string describe(const Remark& remark) {
           format_time(number[0]),
           number[1] > 0 ? fmt::format(", and by then holds {} more", format_bytes(number[1])) : "");
     case kFewerThreads:
-      return fmt::format("fewer threads work: {:.0f} did, and {:.0f} now. Busy cores: {:.1f} -> {:.1f}",
-                         number[0], number[1], number[2], number[3]);
+      return fmt::format(
+          "fewer threads work: {:.0f} did, and {:.0f} now. Busy cores: {:.1f} -> {:.1f}", number[0],
+          number[1], number[2], number[3]);
     case kMoreSleeps:
       return fmt::format(
           "its threads stop to wait {:.1f} times a call, and did {:.1f} times: look for a new lock",
@@ -181,10 +183,12 @@ std::string describe(const Remark& remark) {
           number[1], number[0]);
     case kOutlivesStep:
       return fmt::format(
-          "work outlives the step: other threads go on for {} after it has returned, and did for {}",
+          "work outlives the step: other threads go on for {} after it has returned, and did for "
+          "{}",
           format_time(number[1]), format_time(number[0]));
     case kMoreCores:
-      return fmt::format("more cores are busy during the step: {:.1f} -> {:.1f}", number[0], number[1]);
+      return fmt::format("more cores are busy during the step: {:.1f} -> {:.1f}", number[0],
+                         number[1]);
     case kSetting:
       return fmt::format("the setting {} has changed from {} to {}", name[0], name[1], name[2]);
     case kOperatorGrew:
@@ -260,13 +264,15 @@ std::string describe(const Remark& remark) {
       return "the kernels and weights of an AOTInductor model go round LibTorch, so its work and "
              "total_memory are only a part. resident_memory has the weights";
     case kFillsCache:
-      return "its memory grows for many calls and then levels off, as a cache does, so it was timed "
+      return "its memory grows for many calls and then levels off, as a cache does, so it was "
+             "timed "
              "after that";
     case kRoughTime:
       return "timing it would leak too much, so its time is the median of single calls, with no "
              "control, and is only shown";
     case kOtherDriver:
-      return "page_faults and resident_memory are only shown, since they include those of the GPU's "
+      return "page_faults and resident_memory are only shown, since they include those of the "
+             "GPU's "
              "driver, and were recorded with another";
     case kTwin:
       return fmt::format("takes {} times as long as its twin, and peaks at {} against {}",
@@ -340,7 +346,9 @@ std::string describe(const Remark& remark) {
     case kComparedWith:
       return "compared with " + name[0];
     case kOwnLimit:
-      return "recording cannot accept this: the limit is Options::leak_limit_bytes or max_overhead. A cache that takes long to fill is followed further with a larger Options::budget_seconds";
+      return "recording cannot accept this: the limit is Options::leak_limit_bytes or "
+             "max_overhead. A cache that takes long to fill is followed further with a larger "
+             "Options::budget_seconds";
     case kDataRemoved:
       return "the baseline was from release 0.1.0, which could store tensor values, and those have "
              "been taken out. It keeps its old times, since today's may be slower. The probes are "

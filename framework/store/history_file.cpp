@@ -19,8 +19,10 @@ struct RunHeading {
 
   std::int64_t schema_version = kSchemaVersion;
   HistoryRun run{};
-  std::vector<std::string> metrics{metric::kTime, metric::kKernelTime, metric::kPeakMemory,
-                                   metric::kTotalMemory, metric::kHeapMemory, metric::kCpuTime, metric::kPageFaults, metric::kResidentMemory, metric::kLoadTime};
+  std::vector<std::string> metrics{
+      metric::kTime,        metric::kKernelTime,     metric::kPeakMemory,
+      metric::kTotalMemory, metric::kHeapMemory,     metric::kCpuTime,
+      metric::kPageFaults,  metric::kResidentMemory, metric::kLoadTime};
 
   static void fields(auto& self, auto& field) {
     field("schema_version", self.schema_version);

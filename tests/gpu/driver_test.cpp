@@ -40,7 +40,8 @@ TEST_F(MockDriver, ItsThreadsMappingsAndWaitsFailNothingButTheProgramsOwnDo) {
   EXPECT_FALSE(busy.metric(name, metric::kResidentMemory).shown_only);
 
   box.variables["E2E_CHANGES"] = "polls";
-  EXPECT_TRUE(box.perfgate("check", name, {"--budget", "0.001"}).metric(name, metric::kCpuTime).fails());
+  EXPECT_TRUE(
+      box.perfgate("check", name, {"--budget", "0.001"}).metric(name, metric::kCpuTime).fails());
   box.variables["E2E_CHANGES"] = "pins";
   EXPECT_TRUE(box.perfgate("check", name).metric(name, metric::kResourceLeak).fails());
 }

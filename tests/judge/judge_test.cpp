@@ -365,9 +365,10 @@ TEST_F(JudgeTest, TheCauseNamesNewOperatorsMemoryAndSettings) {
 TEST_F(JudgeTest, TheCauseShowsAnOperandThatIsNoLongerContiguous) {
   timings.rounds = steady_rounds(2);
   today.trace.tensors.front().strides = {1, 8};
-  EXPECT_EQ(
-      run().cause,
-      (Remarks{{Remark::kOperatorReshaped, {"aten::mm [8, 16] [16, 32]", "aten::mm [8, 16] (strides 1, 8) [16, 32]"}, {10}}}));
+  EXPECT_EQ(run().cause,
+            (Remarks{{Remark::kOperatorReshaped,
+                      {"aten::mm [8, 16] [16, 32]", "aten::mm [8, 16] (strides 1, 8) [16, 32]"},
+                      {10}}}));
 }
 
 TEST_F(JudgeTest, TheCauseDoesNotCallTheWorkTheSameWhenOnlyAResultGrew) {

@@ -39,8 +39,9 @@ struct Options {
   std::optional<double> threshold_percent{};
   /// The growth in peak memory that fails; 1 unless the project says otherwise.
   std::optional<double> memory_threshold_percent{};
-  /// What a step may keep for good, of tensor memory and of the heap each. For a cache that the
-  /// step appends to, prefer `before_each`.
+  /// What a step may keep for good, of tensor memory, of the heap and of mappings each. An open
+  /// descriptor or a thread counts as 4 KiB of the last. For a cache that the step appends to,
+  /// prefer `before_each`.
   std::uint64_t leak_limit_bytes = 0;
 
   /// LibTorch's intra-op threads. Part of the identity.
@@ -56,7 +57,8 @@ struct Options {
   std::optional<double> budget_seconds{};
   /// How long a process may stay silent before it counts as hung; 300 by default.
   std::optional<double> timeout_seconds{};
-  /// Why this case's time cannot gate. When set, time is only reported, and memory still gates.
+  /// Why this case's time cannot gate. When set, its times and page faults are only reported, and
+  /// memory still gates.
   std::string advisory{};
 
   /// The step that this one should be compared with, such as a DP layer's torch::nn twin. It is

@@ -51,16 +51,19 @@ Remarks explain_operators(const Outline& before, const Outline& now) {
       unpaired[{without_shapes(change), added(change)}].push_back(&change);
       continue;
     }
-    const auto [was, is] = std::minmax({change, *opposites.front()},
-                                       [&](auto& one, auto& other) { return added(one) < added(other); });
+    const auto [was, is] = std::minmax({change, *opposites.front()}, [&](auto& one, auto& other) {
+      return added(one) < added(other);
+    });
     opposites.pop_front();
-    ranked.emplace(std::abs(cost(was) + cost(is)),
-                   Remark{Remark::kOperatorReshaped, {was.name, is.name}, {static_cast<double>(added(is))}});
+    ranked.emplace(
+        std::abs(cost(was) + cost(is)),
+        Remark{Remark::kOperatorReshaped, {was.name, is.name}, {static_cast<double>(added(is))}});
   }
   for (const auto& [key, changes] : unpaired) {
     for (const OperatorChange* const one : changes) {
-      ranked.emplace(std::abs(cost(*one)),
-                     Remark{Remark::kOperatorCount, {one->name}, both(one->baseline, one->current)});
+      ranked.emplace(
+          std::abs(cost(*one)),
+          Remark{Remark::kOperatorCount, {one->name}, both(one->baseline, one->current)});
     }
   }
   const auto remarks = std::views::values(ranked);
@@ -198,7 +201,8 @@ Remarks find_causes(const Trial& trial, const CaseResult& result) {
   const Metric* const slower = first_failure(result, {Gating::kClock, Gating::kBackstop});
   const double ratio = slower != nullptr ? *slower->ratio : 1;
   Remarks causes;
-  if (const auto& did = before.nearest_outline(); did && did->graph_nodes == 0 && now.graph_nodes > 0) {
+  if (const auto& did = before.nearest_outline();
+      did && did->graph_nodes == 0 && now.graph_nodes > 0) {
     causes.push_back({Remark::kAutograd, {}, {static_cast<double>(*now.graph_nodes)}});
   }
   // The first is of tensors, whose bookkeeping would explain one of the heap too.

@@ -31,11 +31,13 @@ std::string to_bencher(const Runs& runs) {
       measures.set("peak-memory", measure(*memory));
     }
     // The first is Bencher's own too.
-    for (const auto& [key, name] :
-         {std::pair("throughput", metric::kItemRate), {"bytes-per-second", metric::kByteRate},
-          {"cpu-time", metric::kCpuTime}, {"page-faults", metric::kPageFaults},
-          {"resident-memory", metric::kResidentMemory}, {"load-time", metric::kLoadTime},
-          {"resource-leak", metric::kResourceLeak}}) {
+    for (const auto& [key, name] : {std::pair("throughput", metric::kItemRate),
+                                    {"bytes-per-second", metric::kByteRate},
+                                    {"cpu-time", metric::kCpuTime},
+                                    {"page-faults", metric::kPageFaults},
+                                    {"resident-memory", metric::kResidentMemory},
+                                    {"load-time", metric::kLoadTime},
+                                    {"resource-leak", metric::kResourceLeak}}) {
       if (const Metric* const other = cases[index].find(name)) {
         measures.set(key, measure(*other));
       }

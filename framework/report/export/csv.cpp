@@ -22,11 +22,11 @@ std::string number(std::optional<double> value) { return value ? format_exact(*v
 
 std::string metric_cells(const Metric& metric) {
   return join(
-      std::vector<std::string>{cell(metric.name), cell(to_text(metric.unit) + (metric.at_least ? ", at least" : "")),
-                               to_text(metric.verdict), metric.shown_only ? "true" : "false",
-                               number(metric.baseline), number(metric.current),
-                               number(metric.ratio), number(metric.low), number(metric.high),
-                               number(metric.threshold), number(metric.limit)},
+      std::vector<std::string>{
+          cell(metric.name), cell(to_text(metric.unit) + (metric.at_least ? ", at least" : "")),
+          to_text(metric.verdict), metric.shown_only ? "true" : "false", number(metric.baseline),
+          number(metric.current), number(metric.ratio), number(metric.low), number(metric.high),
+          number(metric.threshold), number(metric.limit)},
       ",");
 }
 

@@ -4,8 +4,8 @@
 namespace perfgate {
 namespace {
 
-JsonValue repetition(const std::string& name, std::int64_t index,
-                     const std::vector<double>& times, double busy_cores) {
+JsonValue repetition(const std::string& name, std::int64_t index, const std::vector<double>& times,
+                     double busy_cores) {
   JsonValue entry = JsonValue::object();
   entry.set("name", JsonValue(name));
   entry.set("run_name", JsonValue(name));
@@ -36,8 +36,10 @@ std::string to_google_benchmark(const Runs& runs) {
     const auto times = time->samples.empty() ? std::vector<double>{time->current} : time->samples;
     for (std::int64_t sample = 0; sample < std::ssize(times); ++sample) {
       // compare.py needs a processor time, even where none was measured.
-      JsonValue entry = repetition(names[index], sample, times, cores != nullptr ? cores->current : 1);
-      for (const char* name : {metric::kPageFaults, metric::kResidentMemory, metric::kLoadTime, metric::kResourceLeak}) {
+      JsonValue entry =
+          repetition(names[index], sample, times, cores != nullptr ? cores->current : 1);
+      for (const char* name : {metric::kPageFaults, metric::kResidentMemory, metric::kLoadTime,
+                               metric::kResourceLeak}) {
         if (const Metric* const counter = run.cases[index].find(name)) {
           entry.set(name, JsonValue(counter->current));
         }
