@@ -101,8 +101,11 @@ Step faulting() {
 
 /// It maps 30% more.
 Step resident() {
-  mmap(nullptr, (kHasFaults ? 130 : 100) << 20, PROT_READ | PROT_WRITE,
-       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  void* const block = mmap(nullptr, (kHasFaults ? 130 : 100) << 20, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (block == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
   return [] { compute(1000); };
 }
 

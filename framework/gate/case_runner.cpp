@@ -207,7 +207,9 @@ std::optional<Footprint> CaseRunner::run_plain(const PlainPlan& plan) {
     return std::nullopt;
   }
   try {
+    const double earlier_setup = setup_seconds_;
     const std::unique_ptr<Worker> worker = reach_case(std::move(plain_));
+    setup_seconds_ += earlier_setup;
     const Footprint footprint = worker->run_plain(plan);
     finish(*worker);
     return footprint;

@@ -44,7 +44,7 @@ class CaseRunner {
   void drop_plain() { plain_.reset(); }
   /// Whether the process that found the case is still waiting there.
   [[nodiscard]] bool has_live_worker() const { return first_ != nullptr; }
-  /// How long the latest process took to reach the case.
+  /// How long the latest process took to reach the case, and a plain one after it.
   [[nodiscard]] double setup_seconds() const { return setup_seconds_; }
   /// Empty unless the set-up is most of what the case costs.
   [[nodiscard]] std::optional<Remark> find_slow_setup(double process_seconds) const;

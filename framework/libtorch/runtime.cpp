@@ -5,7 +5,7 @@
 #include <c10/core/AutogradState.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/util/ScopeExit.h>
-#include <dlfcn.h>
+#include <link.h>
 #include <torch/version.h>
 
 #include <algorithm>
@@ -32,6 +32,19 @@ constexpr const char* kWhyNoGpu = "this LibTorch was built without CUDA";
 int cuda_device_count() { return 0; }
 void load_nvrtc_builtins() {}
 #endif
+
+/// With dlopen and dlsym, the loader would allocate what a sanitizer takes for a leak.
+std::string_view symbol_names(const link_map& library) {
+  std::uintptr_t start = 0;
+  std::size_t size = 0;
+  for (const ElfW(Dyn)* entry = library.l_ld; entry->d_tag != DT_NULL; ++entry) {
+    start = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : start;
+    size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return {reinterpret_cast<const char*>(start < library.l_addr ? start + library.l_addr : start),
+          size};
+}
 
 }  // namespace
 
@@ -92,11 +105,15 @@ Environment describe_environment(const Device& device) {
 bool searches_for_kernels() { return at::globalContext().benchmarkCuDNN(); }
 
 bool has_compiled_model(const LoadedCode& code) {
-  return std::ranges::any_of(code.libraries, [](const std::string& path) {
-    const std::unique_ptr<void, int (*)(void*)> library(
-        dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD), dlclose);
-    return library && dlsym(library.get(), "AOTInductorModelContainerRun") != nullptr;
-  });
+  const std::vector<std::filesystem::path> own = code.own_libraries();
+  for (const link_map* library = _r_debug.r_map; library != nullptr; library = library->l_next) {
+    if (*library->l_name != '\0' &&
+        std::ranges::count(own, std::filesystem::absolute(library->l_name)) > 0 &&
+        symbol_names(*library).find("AOTInductorModelContainerRun") != std::string_view::npos) {
+      return true;
+    }
+  }
+  return false;
 }
 
 std::optional<std::string> why_no_room(double needed_bytes, c10::Device device) {

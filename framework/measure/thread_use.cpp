@@ -57,6 +57,10 @@ ThreadMeter::ThreadMeter(bool on_gpu) : on_gpu_(on_gpu) {
     }
   }
   members_.push_back({gettid(), CLOCK_THREAD_CPUTIME_ID, Role::kOwn});
+  for (const Member& member : members_) {
+    const cpu_set_t its = cores_of(member.id);
+    CPU_OR(&cores_, &cores_, &its);
+  }
 }
 
 // The process's clock lags for each running thread whose own has not just been read.
@@ -110,6 +114,7 @@ ThreadUse ThreadMeter::use() const {
   if (unlisted_ns > stretches_ * kLeastUnlistedNs) {
     add(use.other_cores, static_cast<double>(unlisted_ns) / ns_);
   }
+  use.other_cores = std::min(use.other_cores, CPU_COUNT(&cores_) - use.own_cores);
   return use;
 }
 

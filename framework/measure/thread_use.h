@@ -2,6 +2,7 @@
 
 // How many cores a process keeps busy, as it would on an idle machine.
 
+#include <sched.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -17,7 +18,8 @@ struct ThreadUse {
 };
 
 /// Adds up stretches of time, each from start() to stop(). A busy machine gives a thread less than
-/// it wants, so one that never slept counts as a whole core, whatever it got.
+/// it wants, so one that never slept counts as a whole core, whatever it got, as far as there
+/// are cores.
 class ThreadMeter {
  public:
   /// On a GPU, the calling thread and autograd's may wait for it by spinning, as the driver's own
@@ -45,6 +47,7 @@ class ThreadMeter {
 
   bool on_gpu_;
   std::vector<Member> members_;
+  cpu_set_t cores_{};             ///< Those that any of them may use.
   std::int64_t unlisted_ns_ = 0;  ///< Of the threads and children that came and went.
   std::int64_t stretches_ = 0;
   double ns_ = 0;

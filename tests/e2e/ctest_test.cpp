@@ -151,7 +151,7 @@ TEST_F(E2eCtest, TestsMergeTheirResultsIntoOneFileThatReportReads) {
   EXPECT_TRUE(outcome.ctest_shows("Ordinary.Passes", "Passed"));
 
   const auto json = nlohmann::json::parse(read_file(file, kMaxJsonBytes));
-  EXPECT_EQ(json.at("schema_version"), 2);
+  EXPECT_EQ(json.at("schema_version"), 3);
   ASSERT_EQ(json.at("cases").size(), 2);
   EXPECT_EQ(json.at("run").at("command"), "ctest");
 

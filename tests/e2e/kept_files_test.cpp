@@ -79,7 +79,7 @@ TEST_F(E2eKeptFiles, WhatCannotBeABaselineIsNamedAndLeftUntouched) {
 
 TEST_F(E2eKeptFiles, ResultsReplaceNeitherABaselineNorANewerFormat) {
   const fs::path newer = box.baselines() / "newer.json";
-  write_file_atomically(newer, R"({"schema_version": 3, "cases": []})");
+  write_file_atomically(newer, R"({"schema_version": 99, "cases": []})");
   const auto before = box.stored();
   ASSERT_TRUE(box.perfgate("check", "*", {"--json", "good.json"}).exited(0));
   for (const fs::path& file : {path, newer}) {

@@ -212,6 +212,10 @@ Remarks find_causes(const Trial& trial, const CaseResult& result) {
                          ? Remark{Remark::kResourceLeak, {}, {descriptors, threads, bytes}}
                          : Remark{Remark::kLeak, {leak->name, now.leak_site}, {leak->current}});
   }
+  if (const double waits = own_wait_share(trial.timings);
+      slower != nullptr && (waits - before.own_wait_share) * ratio > (ratio - 1) / 2) {
+    causes.push_back({Remark::kCrowded, {}, {before.own_wait_share, waits}});
+  }
   Remarks of_costs = explain_costs(trial, result, ratio);
   // What the step's own counts have gained says more than that it is resident too.
   const auto follows = std::ranges::stable_partition(of_costs, [&](const Remark& one) {
@@ -223,10 +227,6 @@ Remarks find_causes(const Trial& trial, const CaseResult& result) {
   }
   if (const Metric* const startup = first_failure(result, {Gating::kStartup})) {
     causes.push_back({Remark::kStartup, {}, {*startup->baseline, startup->current}});
-  }
-  if (const double waits = own_wait_share(trial.timings);
-      slower != nullptr && (waits - before.own_wait_share) * ratio > (ratio - 1) / 2) {
-    causes.push_back({Remark::kCrowded, {}, {before.own_wait_share, waits}});
   }
   const Metric* const kernels = result.find(metric::kKernelTime);
   if (kernels != nullptr && kernels->fails()) {

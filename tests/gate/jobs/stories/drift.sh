@@ -1,7 +1,7 @@
 # With nothing in the cache, a slowdown that earlier merges let in is still held against the baseline.
 source "${0%/*}/../project.sh" "$@"
 
-edit my_perf THRESHOLD=40
+edit my_perf THRESHOLD=30
 record --filter Story.Step
 recorded=$(git rev-parse --short=12 HEAD)
 edit my_perf WORK=8
