@@ -34,6 +34,8 @@ constexpr double kSlackening = 0.75;
 constexpr std::int64_t kMostGrowthBytes = std::int64_t{512} << 20;
 /// malloc rounds a request up by more or less, as its free blocks fall.
 constexpr std::int64_t kHeapJitterBytes = 16;
+/// So a full cache that replaces its entries creeps, by under one part in this many of its size.
+constexpr std::int64_t kCreepParts = 1024;
 constexpr double kLeakSiteSeconds = 2;
 
 /// Follows one kind of memory through successive windows of calls.
@@ -49,9 +51,10 @@ class Growth {
     const CallLog later_half = window.subspan(window.size() / 2);
     const bool rose =
         std::max(last.live_bytes - first.live_bytes,
-                 least(later_half) - least(window.first(window.size() / 2))) > jitter_;
+                 least(later_half) - least(window.first(window.size() / 2))) > jitter_ + creep_;
     growing_ = growing_ && rose && (!floor_ || least(window) > *floor_ + jitter_);
     floor_ = least(window);
+    creep_ += jitter_ > 0 ? steady_growth(window) / kCreepParts : 0;
 
     // `before_each` may free what the step makes, or make what it frees, or leak by itself.
     const std::int64_t all = std::max<std::int64_t>(last.live_bytes - first.live_bytes, 1);
@@ -76,10 +79,22 @@ class Growth {
     return live(std::ranges::min(calls, {}, live));
   }
 
+  /// By its typical call, and so without a few large blocks that are kept.
+  [[nodiscard]] std::int64_t steady_growth(CallLog calls) const {
+    std::vector<std::int64_t> rises{0};
+    for (std::size_t call = 1; call < calls.size(); ++call) {
+      rises.push_back((calls[call].*kind_).live_bytes - (calls[call - 1].*kind_).live_bytes);
+    }
+    const auto middle = rises.begin() + std::ssize(rises) / 2;
+    std::ranges::nth_element(rises, middle);
+    return std::max<std::int64_t>(*middle, 0) * std::ssize(rises);
+  }
+
   MemoryUse LoggedCall::* kind_;
   std::int64_t jitter_;
   bool growing_ = true;
   std::optional<std::int64_t> floor_;
+  std::int64_t creep_ = 0;
   std::int64_t leak_bytes_ = 0;
   double rate_ = 0;
   bool slackens_ = false;

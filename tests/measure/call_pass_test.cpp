@@ -202,6 +202,17 @@ TEST(MemoryPass, ACacheThatFillsLongAfterThePassIsNoLeakAndCountsInTheTotal) {
   EXPECT_LT(calls, 5000);
 }
 
+// As oneDNN's does, over more shapes than it holds.
+TEST(MemoryPass, AFullCacheMayCreepButHidesNoLeak) {
+  const auto leak_of = [](int filled, std::size_t entry, std::size_t later) {
+    return follow([&](int index) { take_heap(index < filled ? entry : later); }, {})
+        .memory.heap_leak_bytes;
+  };
+  EXPECT_EQ(leak_of(340, 48'000, 5), 0);
+  EXPECT_EQ(leak_of(340, 48'000, 64), 64);
+  EXPECT_EQ(leak_of(50, 2'000'000, 5), 5);
+}
+
 TEST(MemoryPass, ResourcesLeakOnlyIfTheyKeepGrowing) {
   const auto leak_of = [](const std::function<Resources(std::int64_t)>& after) {
     std::int64_t calls = 0;
