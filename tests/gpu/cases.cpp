@@ -119,10 +119,11 @@ TEST(Tensors, Product) {
 
 /// With "polls" it has a thread that spins, and with "pins" it never frees its pinned memory.
 TEST(Process, Pays) {
-  const std::jthread loader([polls = changed("polls")](const std::stop_token& stop) {
-    while (polls && !stop.stop_requested()) {
+  const auto poll = [](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
     }
-  });
+  };
+  const std::jthread loader = changed("polls") ? std::jthread(poll) : std::jthread();
   const bool pins = changed("pins");
   const auto step = [&] {
     if (void* pinned = nullptr; pins) {

@@ -89,7 +89,7 @@ TEST_F(MockDriver, ABaselineMadeWithoutCuptiClearsNoLaunchBoundCaseThatIsNotPair
   ASSERT_TRUE(record(kStock).exited(0));
   behave("");
   box.variables.erase("PERFGATE_WITHOUT");
-  EXPECT_TRUE(box.perfgate("check", kStock).gave(kStock, Verdict::kNoBaseline));
+  EXPECT_TRUE(box.perfgate("check", kStock).gave(kStock, Verdict::kInconclusive));
 }
 
 TEST_F(MockDriver, ACardThatIsSlowerThroughoutFailsNothingAndIsNamed) {

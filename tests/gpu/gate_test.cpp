@@ -75,7 +75,7 @@ TEST_F(GpuGate, ASlowerKernelFailsOnAnyStream) {
 TEST_F(GpuGate, ADirectRunEndsItsWorkersBeforeItUsesTheGpuItself) {
   EXPECT_TRUE(box.run({FIXTURE_BINARY, "--gtest_filter=Tensors.InOrder", "--gtest_repeat=2"})
                   .gave("Tensors.InOrder", Verdict::kNoBaseline));
-  EXPECT_EQ(read_file(box.folder() / "order", 100), "wwpp");
+  EXPECT_EQ(read_file(box.folder() / "order", 100), "wwwwpp");
 }
 
 TEST_F(GpuGate, AResourceFileGivesEachTestItsGpu) {

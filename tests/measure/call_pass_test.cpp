@@ -184,7 +184,7 @@ Counts follow(const std::function<void(int)>& step, const std::function<Resource
 TEST(MemoryPass, ACacheThatFillsLongAfterThePassIsNoLeakAndCountsInTheTotal) {
   constexpr std::int64_t kEntry = 250'000;
   std::set<int> widths;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same widths in every run.
   const auto convolve = [&](int /*index*/) {
     take_heap(widths.insert(static_cast<int>(random() % 512)).second ? kEntry : 0);
   };

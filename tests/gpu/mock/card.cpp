@@ -59,7 +59,8 @@ void take_from_process(std::size_t launch) {
   constexpr std::size_t kMappingLaunches = 300;
   if (const auto bytes = static_cast<std::size_t>(behaviour().mapped_bytes); bytes > 0) {
     for (const int access : {PROT_NONE, launch < kMappingLaunches ? PROT_READ : PROT_NONE}) {
-      mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+      [[maybe_unused]] void* const kept =
+          mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     }
   }
   if (launch == 0 && behaviour().spinning_thread > 0) {
