@@ -109,7 +109,8 @@ class ClockJudge {
       // passed.
       const double margin =
           std::max(misjudgement(control), trial_->policy.threshold / (trial_->is_final ? 1 : 2));
-      add(estimate(read(control), control), {.limit = 1 + margin});
+      add(estimate(without_bursts(read(control), misjudgement(control)), control),
+          {.limit = 1 + margin});
     }
     if (&control != &stored_->probes && clock_->rounds != &Timings::host_rounds) {
       const double gross = 1 + std::max(kGrossSlowdown, trial_->policy.threshold);
@@ -139,6 +140,25 @@ class ClockJudge {
                      [&](const Rounds& one) { return read_against(one, *stored_, control); });
   }
 
+  /// A neighbour's burst can last through a process's few rounds beside its controls. If the step
+  /// was faster in its pair by more than they can be wrong by, it has slowed no more than it did
+  /// there.
+  [[nodiscard]] std::vector<Reading> without_bursts(std::vector<Reading> readings,
+                                                    double margin) const {
+    const std::vector<Process>& processes = trial_->evidence.processes;
+    for (std::size_t index = 0; index < readings.size() && readings.size() == processes.size();
+         ++index) {
+      if (const Rounds& paired = processes[index].paired.*clock_->rounds; !paired.empty()) {
+        const double ns = central_mean(paired.at(series::kCase));
+        if (central_mean(rounds_[index].at(series::kCase)) > (1 + margin) * ns) {
+          double& reading = readings[index].log_ratio;
+          reading = std::min(reading, std::log(ns / stored_->step_ns()));
+        }
+      }
+    }
+    return readings;
+  }
+
   static Estimate estimate(const std::vector<Reading>& readings, const Control& control) {
     return estimate_change(readings, logs(control.ratios), control.probe_share());
   }
@@ -153,7 +173,16 @@ class ClockJudge {
     const double unit = std::exp(mean(logs(control.ratios)));
     metric.baseline_samples = on_scale_of(metric, unit, control.ratios);
     metric.samples = on_scale_of(metric, unit, ratios);
-    return by_interval(metric, estimate(readings, control), bound_, test_);
+    return by_interval(metric, estimate(readings, control), bound_,
+                       {test_.false_alarms, test_.is_final, has_had_cores()});
+  }
+
+  /// Threads that shared a core are taken to have worked at once, so such a process can hide a
+  /// lock.
+  [[nodiscard]] bool has_had_cores() const {
+    const std::vector<Process>& processes = trial_->evidence.processes;
+    return std::ssize(processes) >= kFirstTest ||
+           std::ranges::none_of(processes, &Process::is_starved);
   }
 
   [[nodiscard]] std::optional<Finding> by_pairs() const {
@@ -180,8 +209,9 @@ class ClockJudge {
     metric.baseline_samples = on_scale_of(metric, unit, other);
     metric.samples = on_scale_of(metric, unit, own);
     const Estimate paired = estimate_paired(readings);
-    return by_interval(metric, paired, bound_,
-                       {test_.false_alarms, test_.is_final, has_enough_pairs(paired)});
+    return by_interval(
+        metric, paired, bound_,
+        {test_.false_alarms, test_.is_final, has_enough_pairs(paired) && has_had_cores()});
   }
 
   /// A step with two speeds can meet the kinder one in its first pairs, which then agree by chance.

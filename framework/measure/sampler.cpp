@@ -28,6 +28,10 @@ constexpr double kUsualWindowSlices = 8;
 constexpr double kIdleGpuWindowSlices = 50;
 constexpr int kMaxWindows = 100;
 
+/// A neighbour's burst is mostly over in this time.
+constexpr std::int64_t kMostStarvedNs = 1'000'000'000;
+constexpr std::int64_t kStarvedPauseNs = 10'000'000;
+
 constexpr double kLaunchBoundShare = 0.8;
 /// Stands for a slice with no kernel in it, since times are compared as ratios.
 constexpr double kNoKernelNs = 1e-6;
@@ -136,8 +140,8 @@ Sampler::Slice Sampler::time_slice(Entry& entry, const Slowdown& slowdown) {
   for (std::int64_t call = 0; call < entry.iterations; ++call) {
     subject.before_each();
     const Slice one = time_batch(entry, 1, slowdown);
-    for (const auto time :
-         {&Slice::device_ns, &Slice::host_ns, &Slice::launch_ns, &Slice::own_wait_ns}) {
+    for (const auto time : {&Slice::device_ns, &Slice::host_ns, &Slice::launch_ns,
+                            &Slice::own_wait_ns, &Slice::starved_share}) {
       slice.*time += one.*time / iterations;
     }
     slice.clock_mhz = one.clock_mhz;
@@ -191,7 +195,17 @@ Sampler::Slice Sampler::time_batch(Entry& entry, std::int64_t calls, const Slowd
           .launch_ns = lap.launch_ns / iterations,
           .clock_mhz = clock_mhz,
           .whole_ns = host_ns,
-          .own_wait_ns = lap.own_wait_ns / iterations};
+          .own_wait_ns = lap.own_wait_ns / iterations,
+          .starved_share = lap.is_starved ? 1.0 : 0.0};
+}
+
+bool Sampler::wait_for_cores(std::int64_t round_ns) {
+  starved_ns_ += round_ns + kStarvedPauseNs;
+  if (starved_ns_ > kMostStarvedNs) {
+    return false;
+  }
+  clock_->sleep(kStarvedPauseNs);
+  return true;
 }
 
 std::vector<Sampler::Round> Sampler::take_rounds(const SamplePlan& plan) {
@@ -214,8 +228,10 @@ std::vector<Sampler::Round> Sampler::take_rounds(const SamplePlan& plan) {
       device_->pop_range();
       round.slices.emplace_back(name, slice);
       round.throttled |= is_queued(entry.subject) && throttle_.is_throttled(slice.clock_mhz);
+      round.starved |= name == series::kCase && slice.starved_share > 0.5;
     }
-    round.retaken = round.throttled && throttle_.wait_to_retake(clock_->now_ns() - start);
+    round.retaken = (round.throttled && throttle_.wait_to_retake(clock_->now_ns() - start)) ||
+                    (round.starved && wait_for_cores(clock_->now_ns() - start));
     if (round.retaken) {
       deadline += clock_->now_ns() - start;
     } else {
@@ -241,6 +257,7 @@ Timings Sampler::sample(const SamplePlan& plan) {
   std::vector<double> launch_shares;
   for (const Round& round : rounds) {
     timings.throttled_rounds += round.throttled ? 1 : 0;
+    timings.starved_rounds += round.starved ? 1 : 0;
     for (const auto& [name, slice] : round.slices) {
       timings.rounds[name].push_back(slice.device_ns);
       if (name == series::kCase) {

@@ -90,15 +90,19 @@ class Sampler {
     double clock_mhz = 0;
     double whole_ns = 0;  ///< The host's time, with `before_each`.
     double own_wait_ns = 0;
+    double starved_share = 0;  ///< Of its laps.
   };
 
   struct Round {
     std::vector<std::pair<std::string, Slice>> slices{};  ///< In the order that they ran.
     bool throttled = false;
+    bool starved = false;
     bool retaken = false;
   };
 
   std::vector<Round> take_rounds(const SamplePlan& plan);
+  /// For a starved round. False, at once, when this process has lost too much time that way.
+  bool wait_for_cores(std::int64_t round_ns);
   Timings sample_kernels(const SamplePlan& plan);
   [[nodiscard]] bool is_queued(const Subject& subject) const;
   /// Whether each of its slices has one call.
@@ -115,6 +119,7 @@ class Sampler {
   bool flush_cache_;
   bool gpu_is_awake_ = false;
   ThrottleGuard throttle_;
+  std::int64_t starved_ns_ = 0;
   std::map<std::string, Entry> entries_;
 };
 

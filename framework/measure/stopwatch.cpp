@@ -26,6 +26,7 @@ Lap Stopwatch::stop() const {
   const std::int64_t launch_ns = clock_->now_ns() - start_ns_;
   std::int64_t host_ns = launch_ns;
   OwnWait own;
+  std::int64_t waited = 0;
   if (watch_ == Watch::kEvents) {
     device_->mark_stop();
   }
@@ -34,22 +35,25 @@ Lap Stopwatch::stop() const {
   if (watch_ != Watch::kHostAlone) {
     device_->synchronize();
     host_ns = clock_->now_ns() - start_ns_;
-  } else if (const std::int64_t waited = clock_->preempted_ns() - preempted_before_ns_;
-             waited > 0) {
+  } else if (waited = clock_->preempted_ns() - preempted_before_ns_; waited > 0) {
     host_ns = std::min(host_ns, clock_->now_ns() - outer_start_ns_ - waited);
     own = clock_->own_part_of(waited);
     own.ns = std::min(own.ns, launch_ns - host_ns);
     host_ns += own.ns;
   } else {
-    own.helper_wait_ns = clock_->own_part_of(0).helper_wait_ns;
+    own = clock_->own_part_of(0);
   }
+  constexpr std::int64_t kParts = 4;  // Waking a thread takes less than one of these.
+  const bool is_starved =
+      !own.lacks_cores && kParts * std::min(own.helper_ns, waited + own.helper_wait_ns) > host_ns;
   const auto host = static_cast<double>(std::max<std::int64_t>(host_ns, 1));
   return {watch_ == Watch::kEvents ? std::max(device_->marked_ns(), 1.0) : host,
           host,
           static_cast<double>(std::max<std::int64_t>(launch_ns, 1)),
           static_cast<double>(own.ns),
-          static_cast<double>(std::min(own.helper_ns, launch_ns)),
-          static_cast<double>(own.helper_wait_ns)};
+          static_cast<double>(waited > 0 ? std::min(own.helper_ns, launch_ns) : 0),
+          static_cast<double>(own.helper_wait_ns),
+          is_starved};
 }
 
 Lap HelperFloor::raise(Lap lap, double calls) {

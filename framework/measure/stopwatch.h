@@ -16,6 +16,10 @@ struct Lap {
   double own_wait_ns = 0;
   double helper_ns = 0;       ///< Where a wait was taken out: how long the busiest of those worked.
   double helper_wait_ns = 0;  ///< The longest that other processes kept another thread from a core.
+  /// Its threads worked together, and much of the time was a wait that a free core would have
+  /// spared them. The time assumes that they would then have run side by side, which a lock may
+  /// prevent.
+  bool is_starved = false;
 };
 
 /// A step that yields while its helper works hands a busy machine its core, and has next to no time

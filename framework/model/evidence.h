@@ -33,6 +33,13 @@ struct Process {
   [[nodiscard]] const Timings& timings() const {
     return controlled.rounds.empty() ? paired : controlled;
   }
+  /// Whether its threads had to share a core in most of the rounds that decide its time.
+  [[nodiscard]] bool is_starved() const {
+    const Timings& deciding = paired.rounds.empty() ? controlled : paired;
+    const auto rounds = deciding.rounds.find(series::kCase);
+    return rounds != deciding.rounds.end() &&
+           2 * deciding.starved_rounds > std::ssize(rounds->second);
+  }
 
   void validate() const;
   static void fields(auto& self, auto& field) {

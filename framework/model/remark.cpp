@@ -66,6 +66,7 @@ constexpr auto kRemarkForms = std::to_array<RemarkForm>({
     {Remark::kFillsCache, "fills_cache"},
     {Remark::kRoughTime, "rough_time"},
     {Remark::kOtherDriver, "other_driver"},
+    {Remark::kStarved, "starved"},
     {Remark::kTwin, "twin", 0, 3},
     {Remark::kTwinIs, "twin_is", 1},
     {Remark::kPeakHasInputs, "peak_has_inputs"},

@@ -68,6 +68,7 @@ struct Remark {
     kFillsCache,
     kRoughTime,
     kOtherDriver,
+    kStarved,
     kTwin,    ///< ; the overhead, the case's peak of memory, and the twin's.
     kTwinIs,  ///< The test that a benchmark is shown against.
     kPeakHasInputs,

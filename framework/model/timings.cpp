@@ -27,6 +27,7 @@ void Timings::append(const Timings& more) {
   clocks_mhz.insert(clocks_mhz.end(), more.clocks_mhz.begin(), more.clocks_mhz.end());
   std::ranges::copy(more.own_wait_shares, std::back_inserter(own_wait_shares));
   throttled_rounds += more.throttled_rounds;
+  starved_rounds += more.starved_rounds;
   slice_calls = std::max(slice_calls, more.slice_calls);
 }
 

@@ -49,6 +49,7 @@ struct Timings {
   bool launch_bound = false;          ///< The host was still launching for most of the case's time.
   std::vector<double> clocks_mhz{};   ///< A GPU's, at the case's slice in each of `rounds`.
   std::int64_t throttled_rounds = 0;  ///< Kept because there was no time left to take them again.
+  std::int64_t starved_rounds = 0;    ///< Likewise, though the case's threads had to share a core.
   std::int64_t slice_calls = 1;       ///< The case's calls in one slice.
   /// In each round, the part of the case's time for which its own threads or children had its core.
   std::vector<double> own_wait_shares{};
@@ -65,6 +66,7 @@ struct Timings {
     field.sparse("launch_bound", self.launch_bound);
     field.sparse("clocks_mhz", self.clocks_mhz);
     field.sparse("throttled_rounds", self.throttled_rounds);
+    field.sparse("starved_rounds", self.starved_rounds, Rule::kNonNegative);
     field("slice_calls", self.slice_calls, Rule::kPositive);
     field.sparse("own_wait_shares", self.own_wait_shares);
   }

@@ -270,6 +270,9 @@ std::string describe(const Remark& remark) {
     case kRoughTime:
       return "timing it would leak too much, so its time is the median of single calls, with no "
              "control, and is only shown";
+    case kStarved:
+      return "other processes kept its threads from having a core each, so it was timed as if they "
+             "could all have worked at once. That hides a new lock";
     case kOtherDriver:
       return "page_faults and resident_memory are only shown, since they include those of the "
              "GPU's "

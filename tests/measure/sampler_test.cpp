@@ -158,6 +158,24 @@ TEST_F(SamplerTest, AHelpersWaitBehindAStrangerIsTakenOutDownToTheFastestCall) {
   EXPECT_NEAR(with_waits(4 * kMillisecond, kMillisecond), 4, 0.001);
 }
 
+TEST_F(SamplerTest, RoundsInWhichThreadsShareACoreAreTakenAgainForAWhile) {
+  // Two threads work for 2 ms each, and a lock makes that 3 ms where each has a core.
+  const auto with_burst = [&](std::int64_t burst_ns) {
+    return time_on(cpu, [&, end = clock.now + burst_ns] {
+      const bool shares_core = clock.now < end;
+      clock.now += (shares_core ? 2 : 3) * kMillisecond;
+      clock.preempt(shares_core ? 2 * kMillisecond : 0);
+      clock.helper_ns += 2 * kMillisecond;
+    });
+  };
+  const Timings brief = with_burst(500 * kMillisecond);
+  EXPECT_NEAR(in_milliseconds(brief.rounds), 3, 0.001);
+  EXPECT_EQ(brief.starved_rounds, 0);
+  const std::int64_t start = clock.now;
+  EXPECT_EQ(with_burst(60'000 * kMillisecond).starved_rounds, 8);
+  EXPECT_LT(clock.now - start, 1200 * kMillisecond);
+}
+
 TEST_F(SamplerTest, AnInjectedSlowdownIsInProportionAndSparesTheControl) {
   Sampler sampler(cpu, clock, false);
   sampler.add(series::kCase, taking(10'000), 0);

@@ -96,6 +96,7 @@ void note_limits(const Trial& trial, CaseResult& result) {
         {evidence.outline.has_compiled_model, Remark::kCompiledModel},
         {evidence.processes.front().fills_cache, Remark::kFillsCache},
         {std::ranges::any_of(result.metrics, &Metric::is_rough), Remark::kRoughTime},
+        {std::ranges::all_of(evidence.processes, &Process::is_starved), Remark::kStarved},
         {has_other_driver(trial), Remark::kOtherDriver}}) {
     if (holds) {
       result.notes.push_back({kind});
