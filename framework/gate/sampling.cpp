@@ -84,7 +84,7 @@ void add_footprint(Side& side, CaseRunner& runner, Processes earlier, std::int64
   if (leaks_much(side.counts)) {
     runner.drop_plain();
   } else {
-    side.process.footprint = runner.run_plain({calls});
+    side.process.footprint = runner.run_plain({calls, /*is_patient=*/!earlier.empty()});
   }
 }
 

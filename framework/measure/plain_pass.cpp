@@ -78,6 +78,7 @@ struct Window {
   double ns = 0;
   double faults = 0;
   double sleeps = 0;
+  bool is_starved = false;  ///< As a Lap is.
   ThreadUse threads{};
 
   [[nodiscard]] double cores() const { return threads.own_cores + threads.other_cores; }
@@ -106,13 +107,16 @@ class PlainPass {
       limit_ns = plan.calls > 0 || may_settle ? kPatientNs : kPlainNs;
     } while (calls < most && 2 * static_cast<double>(clock_->now_ns() - start) < limit_ns);
 
-    const Window& calmer = one.cores() < other.cores() ? one : other;
+    const Window calmer = one.cores() < other.cores() ? one : other;
     footprint[Cost::kCalls] = static_cast<double>(calls);
     footprint[Cost::kResidentBytes] = static_cast<double>(step_->resident_bytes());
     footprint[Cost::kPageFaults] = std::min(one.faults, other.faults);
     footprint[Cost::kBusyCores] = calmer.cores();
     footprint[Cost::kWorkingThreads] =
         std::max(one.threads.working_threads, other.threads.working_threads);
+    if (plan.is_patient && footprint[Cost::kWorkingThreads] > 1) {
+      retake_if_starved(one, other, calls / 4);
+    }
     footprint[Cost::kSleeps] = (one.sleeps + other.sleeps) / 2;
     const double call_ns = std::min(one.ns, other.ns);
     if (calmer.threads.other_cores > kNoticedCores) {
@@ -148,7 +152,9 @@ class PlainPass {
       const std::int64_t sleeps = count_sleeps();
       const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
       step_->loop(batch);
-      const double ns = floor_.raise(stopwatch.stop(), static_cast<double>(batch)).host_ns;
+      const Lap lap = floor_.raise(stopwatch.stop(), static_cast<double>(batch));
+      const double ns = lap.host_ns;
+      window.is_starved |= lap.is_starved;
       window.faults += each(count_page_faults() - faults);
       window.sleeps += each(count_sleeps() - sleeps);
       meter.stop(ns);
@@ -156,6 +162,19 @@ class PlainPass {
     }
     window.threads = meter.use();
     return window;
+  }
+
+  /// Threads that share a core neither wait for each other nor contend as they otherwise would.
+  void retake_if_starved(Window& one, Window& other, std::int64_t calls) {
+    const std::int64_t start = clock_->now_ns();
+    while (one.is_starved && other.is_starved &&
+           static_cast<double>(clock_->now_ns() - start) < kPatientNs) {
+      clock_->sleep(std::llround(kLeastPauseNs));
+      floor_ = {};
+      other = take_window(calls);
+    }
+    one = one.is_starved ? other : one;
+    other = other.is_starved ? one : other;
   }
 
   /// What goes on in a second pause after a call is spinning, and what only the first has is work.

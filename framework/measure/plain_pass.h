@@ -15,8 +15,13 @@ struct PlainPlan {
   /// As many as the reference has made, since memory may grow with each. With 0, as many as take a
   /// moment.
   std::int64_t calls = 0;
+  /// Whether to wait for a moment at which each thread has a core, which only a cause needs.
+  bool is_patient = false;
 
-  static void fields(auto& self, auto& field) { field("calls", self.calls); }
+  static void fields(auto& self, auto& field) {
+    field("calls", self.calls);
+    field("is_patient", self.is_patient);
+  }
 };
 
 struct PlainStep {

@@ -1,5 +1,6 @@
 #include "measure/thread_use.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,11 +41,24 @@ ThreadStatus read_status(pid_t thread) {
   return status;
 }
 
+bool is_autograds(const std::string& name) { return name.starts_with("pt_autograd"); }
+
 bool serves_gpu(const std::string& name) {
-  return name.starts_with("cuda") || name.starts_with("CUPTI") || name.starts_with("pt_autograd");
+  return name.starts_with("cuda") || name.starts_with("CUPTI") || is_autograds(name);
 }
 
 }  // namespace
+
+void let_autograd_finish() {
+  const auto is_at_work = [](pid_t thread) {
+    const ThreadStatus status = read_status(thread);
+    return status.is_awake && is_autograds(status.name);
+  };
+  // Another of the test's threads may keep it busy for good.
+  for (int ms = 0; ms < 2000 && std::ranges::any_of(list_other_threads(), is_at_work); ++ms) {
+    poll(nullptr, 0, 1);
+  }
+}
 
 ThreadMeter::ThreadMeter(bool on_gpu) : on_gpu_(on_gpu) {
   for (const pid_t thread : list_other_threads()) {

@@ -17,6 +17,9 @@ struct ThreadUse {
   double working_threads = 0;
 };
 
+/// On a GPU, autograd's thread holds a backward pass's results until it is next scheduled.
+void let_autograd_finish();
+
 /// Adds up stretches of time, each from start() to stop(). A busy machine gives a thread less than
 /// it wants, so one that never slept counts as a whole core, whatever it got, as far as there
 /// are cores.

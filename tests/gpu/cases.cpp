@@ -7,6 +7,7 @@
 #include <c10/cuda/CUDAGuard.h>
 #include <perfgate/core.h>
 #include <sched.h>
+#include <torch/csrc/autograd/autograd.h>
 
 #include <chrono>
 #include <fstream>
@@ -103,6 +104,23 @@ TEST(Tensors, Backward) {
     sched_setscheduler(0, SCHED_IDLE, &no_priority);
   }
   EXPECT_NO_REGRESSION([&] { weight.mul(2).sum().backward(); }, untimed());
+}
+
+/// With "late", autograd's thread gives way as soon as it has woken its caller.
+TEST(Tensors, Gradient) {
+  const at::Tensor weight = at::ones({1 << 20}, device()).requires_grad_();
+  cpu_set_t one_core{};
+  CPU_SET(sched_getcpu(), &one_core);
+  if (changed("late")) {
+    sched_setaffinity(0, sizeof(one_core), &one_core);
+    const at::Tensor sum = weight.sum();
+    sum.register_hook([](const at::Tensor& /*gradient*/) {
+      const sched_param no_priority{};
+      sched_setscheduler(0, SCHED_IDLE, &no_priority);
+    });
+    torch::autograd::grad({sum}, {weight});
+  }
+  EXPECT_NO_REGRESSION([&] { torch::autograd::grad({weight.mul(2).sum()}, {weight}); }, untimed());
 }
 
 /// Each process that runs its body notes whether it is a worker.

@@ -71,6 +71,13 @@ TEST_F(MockVerdict, TheHeapOfABackwardPassIsTheSameWhicheverThreadIsAhead) {
               usual.metric(name, "total_heap_memory").current, 16384);
 }
 
+TEST_F(MockVerdict, AGradientThatAutogradsThreadFreesLateIsNotCountedTwice) {
+  const std::string name = "Tensors.Gradient";
+  box.variables["E2E_CHANGES"] = "late";
+  EXPECT_NEAR(box.perfgate("check", name).metric(name, metric::kTotalMemory).current, 8 << 20,
+              1 << 20);
+}
+
 TEST_F(MockVerdict, ARecordingThatOverlapsItsStartsWaitsForTheCardOnlyToMeasure) {
   Descriptor card = lock_path(box.folder() / ("perfgate-" + make_cuda_device(0)->id() + ".lock"));
   Child recording = box.start({CLI_PROGRAM, "record", FIXTURE_BINARY, "--filter", "Tensors.InOrder",

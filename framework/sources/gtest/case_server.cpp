@@ -16,6 +16,7 @@
 #include "measure/host_memory.h"
 #include "measure/own_code.h"
 #include "measure/probes.h"
+#include "measure/thread_use.h"
 #include "sources/gtest/file_log.h"
 #include "sources/gtest/heap_hooks.h"
 #include "sources/gtest/opened_files.h"
@@ -73,6 +74,9 @@ class CaseServer {
     bool traced_on_threads = false;  // It is the only call here that has autograd's.
     const auto traced_call = [&] {
       traced_on_threads = uses_threads([&] { recording = record_trace(torch_device_, step_); });
+      if (device_->asynchronous()) {
+        let_autograd_finish();
+      }
     };
     const auto name_site = [](const heap::Stack& stack) {
       const heap::Pause uncounted;
