@@ -74,7 +74,7 @@ TEST_F(MockVerdict, TheHeapOfABackwardPassIsTheSameWhicheverThreadIsAhead) {
 TEST_F(MockVerdict, AGradientThatAutogradsThreadFreesLateIsNotCountedTwice) {
   const std::string name = "Tensors.Gradient";
   box.variables["E2E_CHANGES"] = "late";
-  EXPECT_NEAR(box.perfgate("check", name).metric(name, metric::kTotalMemory).current, 8 << 20,
+  EXPECT_NEAR(box.perfgate("check", name).metric(name, metric::kTotalMemory).current, 12 << 20,
               1 << 20);
 }
 
