@@ -6,8 +6,8 @@ if(PERFGATE_BUILD_TESTS)
   add_subdirectory(opacus)
 endif()
 
-# Never built: own_code/, causes/ and deployed/ are projects of their own. This tells clang-tidy how.
-file(GLOB own_code CONFIGURE_DEPENDS own_code/*.cpp causes/*.cpp deployed/*.cpp)
+# Never built: own_code/, causes/, deployed/ and sources/ are projects of their own. This tells clang-tidy how.
+file(GLOB own_code CONFIGURE_DEPENDS own_code/*.cpp causes/*.cpp deployed/*.cpp sources/*.cpp)
 add_library(own_code_sources OBJECT EXCLUDE_FROM_ALL ${own_code})
 perfgate_project_target(own_code_sources)
 target_compile_definitions(own_code_sources PRIVATE SOURCE_FOLDER="")

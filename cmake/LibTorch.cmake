@@ -1,8 +1,11 @@
-# Once Torch and GTest are found, defines perfgate_torch, perfgate_runtime, PERFGATE_WITH_CUDA and
+# Once GTest and any Torch are found, defines perfgate_torch, perfgate_runtime, PERFGATE_WITH_CUDA and
 # PERFGATE_LIBTORCH. The targets hold this machine's paths, so a package does not export them: it
 # runs this file again where it is used.
 
-if(TARGET torch_cuda)
+if(NOT PERFGATE_WITH_TORCH)
+  set(PERFGATE_WITH_CUDA OFF)
+  set(PERFGATE_LIBTORCH "no LibTorch")
+elseif(TARGET torch_cuda)
   set(PERFGATE_WITH_CUDA ON)
   find_package(CUDAToolkit REQUIRED)
   set(PERFGATE_LIBTORCH "LibTorch ${Torch_VERSION} for CUDA ${CUDAToolkit_VERSION_MAJOR}")
@@ -30,4 +33,7 @@ endblock()
 # LibTorch's own targets make its headers system headers, and wrap its libraries in --no-as-needed:
 # nothing refers to the CUDA one, which only registers kernels as it loads.
 add_library(perfgate_torch INTERFACE IMPORTED)
-target_link_libraries(perfgate_torch INTERFACE ${TORCH_LIBRARIES} perfgate_runtime)
+target_link_libraries(perfgate_torch INTERFACE perfgate_runtime)
+if(PERFGATE_WITH_TORCH)
+  target_link_libraries(perfgate_torch INTERFACE ${TORCH_LIBRARIES})
+endif()

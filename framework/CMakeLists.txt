@@ -44,52 +44,6 @@ target_include_directories(perfgate_stacks SYSTEM PRIVATE "${PERFGATE_LIBDW_INCL
 perfgate_folder(gate BELOW measure process report)
 perfgate_folder(doctor BELOW gate)
 
-perfgate_folder(libtorch BELOW measure SKIP /cuda/)
-target_link_libraries(perfgate_libtorch PUBLIC perfgate_torch)
-if(PERFGATE_WITH_CUDA)
-  # As a CUDA source, it would have every project that links perfgate enable that language. It has
-  # machine code for every GPU, since a driver refuses the PTX of a toolkit newer than itself.
-  add_custom_command(OUTPUT cuda_kernels.o
-    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --compile --std=c++17 -O2 --gpu-architecture=all-major
-            --Wno-deprecated-gpu-targets --compiler-options=-fPIC
-            "$<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:--compiler-bindir=${CMAKE_CUDA_HOST_COMPILER}>"
-            "${CMAKE_CURRENT_SOURCE_DIR}/libtorch/cuda/kernels.cu" --output-file cuda_kernels.o
-    DEPENDS libtorch/cuda/kernels.cu libtorch/cuda/kernels.h COMMAND_EXPAND_LISTS VERBATIM)
-  target_sources(perfgate_libtorch PRIVATE
-    libtorch/cuda/card.cpp libtorch/cuda/cuda_device.cpp libtorch/cuda/nvrtc.cpp cuda_kernels.o)
-  target_compile_definitions(perfgate_libtorch PRIVATE
-    PERFGATE_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}")
-  target_link_libraries(perfgate_libtorch PRIVATE CUDA::cudart CUDA::nvtx3 ${CMAKE_DL_LIBS})
-endif()
-
-perfgate_folder(sources/gtest BELOW gate libtorch stacks SKIP /main.cpp)
-target_link_libraries(perfgate_gtest PUBLIC GTest::gtest)
-# These stand in for the C library's functions, even before a sanitizer is ready. Some must pass a
-# call on by a jump, so nothing may be counted after it.
-set_source_files_properties(stacks/wait_hooks.cpp sources/gtest/heap_hooks.cpp
-  sources/gtest/file_hooks.cpp sources/gtest/file_log.cpp sources/gtest/load_hook.cpp
-  PROPERTIES COMPILE_OPTIONS
-  "-O2;-fno-builtin;-fno-sanitize=all;-fno-lto;-fno-profile-arcs;-foptimize-sibling-calls")
-target_compile_definitions(perfgate_gtest PRIVATE PERFGATE_BUILD_TYPE="$<CONFIG>")
-
-perfgate_folder(sources/ops NAME operators BELOW gate libtorch SKIP /main.cpp)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sources/ops/config/catalogue.json)
-file(READ sources/ops/config/catalogue.json catalogue)
-configure_file(sources/ops/config/catalogue_text.cpp.in catalogue_text.cpp @ONLY)
-target_sources(perfgate_operators PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/catalogue_text.cpp")
-target_link_libraries(perfgate_operators PRIVATE CLI11::CLI11)
-# Nothing in these is timed but calls into LibTorch, and they compile faster this way.
-set_source_files_properties(sources/ops/config/catalogue.cpp sources/ops/engine/models.cpp
-  sources/ops/engine/modules.cpp sources/ops/program/flags.cpp PROPERTIES COMPILE_OPTIONS -O1)
-
-perfgate_folder(sources/traces BELOW operators SKIP /main.cpp)
-target_link_libraries(perfgate_traces PRIVATE ZLIB::ZLIB)
-
-perfgate_folder(sources/layers BELOW gate libtorch)
-target_link_libraries(perfgate_layers PRIVATE CLI11::CLI11)
-target_compile_definitions(perfgate_layers PRIVATE PERFGATE_BUILD_TYPE="$<CONFIG>")
-set_source_files_properties(sources/layers/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
 perfgate_folder(cli NAME commands BELOW doctor SKIP /main.cpp)
 target_link_libraries(perfgate_commands PUBLIC CLI11::CLI11)
 
@@ -98,36 +52,6 @@ foreach(folder IN ITEMS judge store report gate doctor)
   target_compile_options(perfgate_${folder} PRIVATE -O1)
 endforeach()
 target_compile_options(perfgate_commands PUBLIC -O0)
-foreach(folder IN ITEMS libtorch gtest operators layers)
-  # at::RecordFunction is laid out differently without NDEBUG, and LibTorch was built with it.
-  target_compile_definitions(perfgate_${folder} PRIVATE NDEBUG)
-  target_include_directories(perfgate_${folder} PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/include")
-endforeach()
-
-# What users link. Through these they see the public headers, and no folder's own.
-add_library(perfgate INTERFACE)
-target_link_libraries(perfgate INTERFACE $<LINK_ONLY:perfgate_gtest> GTest::gtest)
-add_library(perfgate_ops INTERFACE)
-target_link_libraries(perfgate_ops INTERFACE $<LINK_ONLY:perfgate_operators>)
-add_library(perfgate_layer_bench INTERFACE)
-target_link_libraries(perfgate_layer_bench INTERFACE $<LINK_ONLY:perfgate_layers>)
-foreach(target IN ITEMS perfgate perfgate_ops perfgate_layer_bench)
-  target_compile_features(${target} INTERFACE cxx_std_20)
-  target_include_directories(${target} INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
-  target_link_libraries(${target} INTERFACE perfgate_torch)
-endforeach()
-add_library(perfgate_main STATIC sources/gtest/main.cpp)
-target_link_libraries(perfgate_main PUBLIC perfgate)
-# The main() of the binaries that perfgate_add_ops makes.
-add_library(perfgate_ops_main OBJECT sources/ops/gate/main.cpp)
-target_link_libraries(perfgate_ops_main
-  PUBLIC perfgate_ops perfgate PRIVATE perfgate_operators perfgate_gtest)
-add_library(perfgate::perfgate ALIAS perfgate)
-foreach(name IN ITEMS main ops ops_main layer_bench)
-  add_library(perfgate::${name} ALIAS perfgate_${name})
-endforeach()
-perfgate_project_target(perfgate_main)
-perfgate_project_target(perfgate_ops_main)
 
 function(perfgate_program target name main)
   add_executable(${target} ${main})
@@ -136,6 +60,49 @@ function(perfgate_program target name main)
   target_link_libraries(${target} PRIVATE ${ARGN})
 endfunction()
 perfgate_program(perfgate_cli perfgate cli/main.cpp perfgate_commands)
-perfgate_program(perfgate_ops_cli perfgate-ops sources/ops/program/main.cpp perfgate_ops)
-perfgate_program(perfgate_replay perfgate-replay sources/traces/main.cpp
-  perfgate_traces CLI11::CLI11)
+
+perfgate_folder(worker BELOW gate stacks)
+target_include_directories(perfgate_worker PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/include")
+# These stand in for the C library's functions, even before a sanitizer is ready. Some must pass a
+# call on by a jump, so nothing may be counted after it.
+set_source_files_properties(stacks/wait_hooks.cpp worker/heap_hooks.cpp worker/file_hooks.cpp
+  worker/file_log.cpp worker/load_hook.cpp PROPERTIES COMPILE_OPTIONS
+  "-O2;-fno-builtin;-fno-sanitize=all;-fno-lto;-fno-profile-arcs;-foptimize-sibling-calls")
+target_compile_definitions(perfgate_worker PRIVATE PERFGATE_BUILD_TYPE="$<CONFIG>")
+if(SKBUILD)
+  return()  # A wheel's only source is Python.
+endif()
+
+perfgate_folder(sources/gtest BELOW worker SKIP /main.cpp)
+target_link_libraries(perfgate_gtest PUBLIC GTest::gtest)
+target_compile_definitions(perfgate_gtest PRIVATE PERFGATE_WITHOUT_TORCH)
+add_library(perfgate_gtest_main STATIC sources/gtest/main.cpp)
+add_library(perfgate::gtest_main ALIAS perfgate_gtest_main)
+perfgate_project_target(perfgate_gtest_main)
+target_link_libraries(perfgate_gtest_main INTERFACE $<LINK_ONLY:perfgate_gtest>)
+
+perfgate_folder(sources/gbench BELOW worker SKIP /binding/)
+add_library(perfgate::gbench ALIAS perfgate_gbench)
+set_property(TARGET perfgate_gbench PROPERTY
+  PERFGATE_BINDING "${CMAKE_CURRENT_SOURCE_DIR}/sources/gbench/binding")
+
+# What users link. Through these they see the public headers, and no folder's own.
+function(perfgate_interface name)
+  string(REGEX REPLACE "^perfgate_perfgate$" perfgate target perfgate_${name})
+  add_library(${target} INTERFACE)
+  add_library(perfgate::${name} ALIAS ${target})
+  target_compile_features(${target} INTERFACE cxx_std_20)
+  target_include_directories(${target} INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/include")
+  target_link_libraries(${target} INTERFACE ${ARGN})
+endfunction()
+add_library(perfgate_adapter INTERFACE)
+add_library(perfgate::adapter ALIAS perfgate_adapter)
+perfgate_interface(without_torch $<LINK_ONLY:perfgate_gtest> GTest::gtest)
+target_compile_definitions(perfgate_without_torch INTERFACE PERFGATE_WITHOUT_TORCH)
+perfgate_interface(main perfgate_gtest_main perfgate)
+if(PERFGATE_WITH_TORCH)
+  perfgate_interface(perfgate $<LINK_ONLY:perfgate_gtest> GTest::gtest perfgate_adapter)
+  include(WithTorch.cmake)
+else()
+  perfgate_interface(perfgate perfgate_without_torch)
+endif()

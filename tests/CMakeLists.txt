@@ -33,6 +33,18 @@ file(GLOB core_tests CONFIGURE_DEPENDS io/*_test.cpp model/*_test.cpp process/*_
 perfgate_unit_test(core_test ${core_tests})
 perfgate_unit_test(stacks_test stacks/names_test.cpp stacks/sampler_test.cpp LINK perfgate_stacks GTest::gmock)
 target_compile_options(stacks_test PRIVATE -g1)
+perfgate_script_test(CiScripts.routes ci/routes.sh)
+perfgate_script_test(CiScripts.steps ci/steps.sh)
+add_subdirectory(judge)
+add_subdirectory(e2e)
+add_subdirectory(sources/gbench)
+add_subdirectory(report)
+add_subdirectory(doctor)
+add_subdirectory(gate/jobs)
+if(NOT PERFGATE_WITH_TORCH)
+  return()
+endif()
+
 perfgate_unit_test(libtorch_test libtorch/runtime_test.cpp libtorch/scrub_test.cpp
   libtorch/switches_test.cpp libtorch/threads_test.cpp libtorch/trace_test.cpp
   LINK perfgate_libtorch)
@@ -41,18 +53,11 @@ perfgate_script_test(CommittedBaselines.HoldOnAnotherInstructionSet store/portab
   $<TARGET_FILE:perfgate_cli> $<TARGET_FILE:layers_perf>)
 perfgate_script_test(Release.TheirBaselinesResultsHistoryAndExampleWorkUnchanged release/works_unchanged.sh
   $<TARGET_FILE:perfgate_cli> $<TARGET_FILE:layers_perf> $<TARGET_FILE:ops_perf>)
-perfgate_script_test(CiScripts.routes ci/routes.sh)
-perfgate_script_test(CiScripts.steps ci/steps.sh)
 
-add_subdirectory(judge)
 add_subdirectory(dpnn)
-add_subdirectory(e2e)
 add_subdirectory(gpu)
 add_subdirectory(sources/layers)
 add_subdirectory(sources/ops)
 add_subdirectory(sources/traces)
-add_subdirectory(report)
 add_subdirectory(fuzz)
-add_subdirectory(doctor)
 add_subdirectory(package)
-add_subdirectory(gate/jobs)

@@ -61,7 +61,15 @@ apt_install() {
   "${apt[@]}" install --yes --no-install-recommends "$@" >&2 || die "apt could not install: $*"
 }
 
-# Only benchmarks/ needs it, so no route installs it.
+# Sets python_tools to an interpreter that can build the pip package, and lint and test it.
+require_python_tools() {
+  python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
+    apt_install python3-dev
+  install_once "$deps_dir/python" venv_create "${python_tool_packages[@]}"
+  python_tools=$deps_dir/python/bin/python
+}
+
+# Only benchmarks/ and one folder of tests need it, so no route installs it.
 require_google_benchmark() {
   "${CXX:-c++}" -E -x c++ - <<<'#include <benchmark/benchmark.h>' &>/dev/null ||
     apt_install libbenchmark-dev

@@ -24,4 +24,7 @@ conda_lint_packages=(
 conda_fuzz_packages=(clangxx=22.1.0 compiler-rt=22.1.0 llvm-tools=22.1.0)
 
 wheel_torch=torch==2.11.0
+python_tool_packages=(scikit-build-core==1.2.1 nanobind==3.1.0 pytest==9.2.0 pytest-xdist==3.8.0)
+python_test_packages=(pytest==9.2.0 pytest-benchmark==5.3.1 setuptools==80.9.0)
+opacus_package=opacus==1.6.0
 wheel_cmake='cmake>=3.31,<5'

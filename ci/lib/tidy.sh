@@ -6,7 +6,7 @@ tidy_dir="$build_dir/lint"
 # configure_for_tidy ROUTE
 configure_for_tidy() {
   CI_DEPS=$1 CI_BUILD_DIR="$tidy_dir/$1" "$root/ci/build" --configure-only \
-    -DPERFGATE_BUILD_BENCHMARKS=ON >&2
+    -DPERFGATE_BUILD_BENCHMARKS=ON -DPERFGATE_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python_tools" >&2
 }
 
 # tidy_one UNIT: holds back the output, so that parallel runs do not interleave.

@@ -1,4 +1,4 @@
-// The commands that perfgate_add_tests puts behind ctest.
+// The commands behind ctest and pytest, which gate one test at a time.
 
 #include <algorithm>
 #include <iostream>
@@ -18,8 +18,7 @@ constexpr int kExitSkipped = 77;
 /// perfgate detects hangs itself. ctest's limit would also count the wait for a busy device.
 constexpr int kCtestTimeoutSeconds = 7 * 24 * 3600;
 /// Stands for a binary's tests where all are in other shards, so that this one still has results.
-/// No real test's name lacks a dot.
-constexpr const char* kNoTest = "none";
+constexpr const char* kNoTest = "(no test)";
 
 constexpr const char* kDirtyMark = "+";
 
@@ -41,6 +40,20 @@ std::string bracket(const std::string& text) {
   return fmt::format("[{}[{}]{}]", fence, text, fence);
 }
 
+/// The words of a command. Its flags are what CMake was told, which the environment outranks.
+struct Given {
+  std::vector<std::string> words;
+  std::string python;
+  std::string baselines;
+
+  /// As CMake code.
+  [[nodiscard]] std::string flags() const {
+    return python.empty()
+               ? ""
+               : fmt::format(" {} {}", bracket("--python=" + python), bracket("--baselines=" + baselines));
+  }
+};
+
 /// By default at the top of the build folder, wherever in it the test runs.
 std::filesystem::path results_file(const Settings& settings) {
   if (!settings.json.empty()) {
@@ -56,7 +69,7 @@ std::filesystem::path results_file(const Settings& settings) {
 
 /// CMake code that adds one ctest test for each test of the binary.
 std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path& binary,
-                           const std::string& tier) {
+                           const std::string& tier, const std::string& flags) {
   const Hello hello = launcher.list(binary);
   if (hello.tests.empty()) {
     throw Error(binary.string() + " has no tests");
@@ -70,7 +83,7 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
       "if(NOT DEFINED perfgate_started)\n  set(perfgate_started {})\n  set(perfgate_checkout {})\n"
       "  add_test(perfgate.finish {} ctest-finish ${{perfgate_started}})\n"
       "  set_tests_properties(perfgate.finish PROPERTIES FIXTURES_CLEANUP perfgate)\nendif()\n",
-      utc_text(), describe_checkout(find_checkout(hello.baselines)),
+      utc_text(), describe_checkout(find_checkout(baseline_folder(launcher.settings(), hello))),
       bracket(launcher.settings().program));
   const std::string& device = hello.environment.device;
   const auto add = [&](const std::string& name, const std::string& test) {
@@ -82,8 +95,8 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
         stable_hash(name));
     code += fmt::format(
         "add_test(\"${{perfgate_name}}\" {} ctest-run {} {} ${{perfgate_started}} "
-        "${{perfgate_checkout}})\n",
-        bracket(launcher.settings().program), bracket(binary), bracket(test));
+        "${{perfgate_checkout}}{})\n",
+        bracket(launcher.settings().program), bracket(binary), bracket(test), flags);
     code += fmt::format(
         "set_tests_properties(\"${{perfgate_name}}\" PROPERTIES LABELS {} SKIP_RETURN_CODE {} "
         "FIXTURES_REQUIRED perfgate TIMEOUT {}{})\n",
@@ -102,10 +115,40 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
   return code;
 }
 
-/// Gates one test, adds it to the results of the ctest run that began at `started`, and gives an
-/// exit code that ctest reads as a pass, a failure or a skip.
+std::vector<CaseResult> check_and_print(Launcher& launcher, const TestRef& test) {
+  Stores stores(launcher.settings());
+  std::vector<CaseResult> results = check_test(launcher, stores, test);
+  for (const CaseResult& result : results) {
+    std::cout << describe_case(result);
+  }
+  if (results.empty()) {
+    std::cout << one_line(test.name) << " passed as an ordinary test: it has no perf case\n";
+  }
+  return results;
+}
+
+/// One that a test framework reads as a pass, a failure or a skip.
+int exit_code_of_test(const std::vector<CaseResult>& results) {
+  const int code = exit_code(results);
+  return code == kExitPassed && std::ranges::any_of(results, counts_as_skipped) ? kExitSkipped
+                                                                                : code;
+}
+
+/// For a test that has reached a case in pytest's own process.
+int run_for_pytest(Launcher& launcher, const TestRef& test) {
+  const std::vector<CaseResult> results = check_and_print(launcher, test);
+  if (results.empty()) {
+    throw Error("the fresh processes did not reach this case");
+  }
+  if (const std::filesystem::path& file = launcher.settings().json; !file.empty()) {
+    merge_results(file, results, find_checkout());
+  }
+  return exit_code_of_test(results);
+}
+
+/// Gates one test, and adds it to the results of the ctest run that began at `started`.
 int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& started,
-                  const Checkout& checkout, std::ostream& output) {
+                  const Checkout& checkout) {
   const Settings& settings = launcher.settings();
   const std::filesystem::path file = results_file(settings);
   RunContext run = begin_run("ctest", settings.shard, checkout);
@@ -113,7 +156,7 @@ int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& st
   run.unfinished = true;
   if (test.name == kNoTest) {
     add_results(file, {}, run);
-    output << "All of this binary's tests are in other shards\n";
+    std::cout << "All of this binary's tests are in other shards\n";
     return kExitSkipped;
   }
   const CaseResult pending{
@@ -124,41 +167,42 @@ int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& st
       .message = "the test did not finish: it failed early, timed out or was killed"};
   // This fails before the measuring, and drops an earlier run's cases.
   add_results(file, {pending}, run);
-  Stores stores(settings);
-  const std::vector<CaseResult> results = check_test(launcher, stores, test);
-  for (const CaseResult& result : results) {
-    output << describe_case(result);
-  }
-  if (results.empty()) {
-    output << one_line(test.name) << " passed as an ordinary test: it has no perf case\n";
-  }
+  const std::vector<CaseResult> results = check_and_print(launcher, test);
   add_results(file, results, run, pending);
-  const int code = exit_code(results);
-  return code == kExitPassed && std::ranges::any_of(results, counts_as_skipped) ? kExitSkipped
-                                                                                : code;
+  return exit_code_of_test(results);
 }
 
 }  // namespace
 
 void add_ctest_commands(CommandLine& line) {
-  const auto words = std::make_shared<std::vector<std::string>>();
-  const auto list = [&line, words] {
-    std::cout << list_for_ctest(Launcher(line.settings(), say_on_terminal), words->at(0),
-                                words->at(1));
+  const auto given = std::make_shared<Given>();
+  const auto add = [&](const char* name, int count, const std::function<int(Launcher&)>& action) {
+    CLI::App* const command = line.add(name, "", [&line, given, action] {
+      Settings settings = line.settings();
+      settings.python = settings.python.empty() ? given->python : settings.python;
+      settings.baselines = settings.baselines.empty() ? given->baselines : settings.baselines.string();
+      Launcher launcher(settings, say_on_terminal);
+      return action(launcher);
+    });
+    command->group("")->add_option("WORDS", given->words)->expected(count)->required();
+    command->add_option("--python", given->python);
+    command->add_option("--baselines", given->baselines);
+  };
+  const std::vector<std::string>& words = given->words;
+  add("ctest-finish", 1, [&words](const Launcher& launcher) {
+    finish_results(results_file(launcher.settings()), words.at(0));
     return kExitPassed;
-  };
-  const auto run = [&line, words] {
-    Launcher launcher(line.settings(), say_on_terminal);
-    return run_for_ctest(launcher, {words->at(0), words->at(1)}, words->at(2),
-                         read_checkout(words->at(3)), std::cout);
-  };
-  const auto finish = [&line, words] {
-    finish_results(results_file(line.settings()), words->at(0));
+  });
+  add("ctest-list", 2, [&words, given](const Launcher& launcher) {
+    std::cout << list_for_ctest(launcher, words.at(0), words.at(1), given->flags());
     return kExitPassed;
-  };
-  line.add("ctest-finish", "", finish)->group("")->add_option("WORDS", *words)->required();
-  line.add("ctest-list", "", list)->group("")->add_option("WORDS", *words)->expected(2)->required();
-  line.add("ctest-run", "", run)->group("")->add_option("WORDS", *words)->expected(4)->required();
+  });
+  add("ctest-run", 4, [&words](Launcher& launcher) {
+    return run_for_ctest(launcher, {words.at(0), words.at(1)}, words.at(2),
+                         read_checkout(words.at(3)));
+  });
+  add("pytest-run", 2,
+      [&words](Launcher& launcher) { return run_for_pytest(launcher, {words.at(0), words.at(1)}); });
 }
 
 }  // namespace perfgate

@@ -17,7 +17,7 @@ void add_companion(CommandLine& line, std::span<char*> words, const char* name, 
                               .replace_filename(fmt::format("perfgate-{}", name));
     words[1] = program.data();
     execv(program.c_str(), &words[1]);
-    throw_errno(program + ": cannot run");
+    throw_errno(program + ", which only a perfgate that was built with LibTorch has: cannot run");
   }
 }
 

@@ -31,7 +31,7 @@ Finding check_binary(const std::filesystem::path& binary, const Settings& settin
   try {
     const Environment environment = Worker({binary, "*"}, settings).greet().environment;
     return judge_build(binary, environment.build_type,
-                       fmt::format("{} with LibTorch {}", environment.device, environment.torch));
+                       environment.device + (environment.torch.empty() ? " without LibTorch" : " with LibTorch " + environment.torch));
   } catch (const std::exception& error) {
     return {Status::kError, binary, "it cannot be gated", join(split(error.what(), '\n'), " "),
             "give a binary from perfgate_add_tests, built with a LibTorch that has the device"};

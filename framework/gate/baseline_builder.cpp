@@ -63,7 +63,7 @@ void BaselineBuilder::measure() {
                 is_early || find_unsteadiness(processes, evidence_.policy.threshold), calls_);
   if (processes.empty()) {
     first_ = side.counts;
-    evidence_.outline = outline_of(first_);
+    outline_step(first_, evidence_);
   }
   if (!evidence_.policy.leaks(side.counts.memory)) {
     if (processes.empty() && runner_.info().replay && !replay_failure_ &&

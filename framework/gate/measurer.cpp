@@ -27,6 +27,12 @@ Evidence blank_evidence(const CaseRunner& runner, const Policy& policy) {
           .policy = policy};
 }
 
+void outline_step(const Counts& first, Evidence& evidence) {
+  evidence.outline = outline_of(first);
+  evidence.info.items = first.items ? first.items : evidence.info.items;
+  evidence.info.bytes = first.bytes ? first.bytes : evidence.info.bytes;
+}
+
 void take_verdict(CaseResult verdict, CaseResult& result) {
   verdict.seconds = result.seconds;
   verdict.reproduce = result.reproduce;
@@ -117,7 +123,7 @@ void Measurer::add_process(const Judgement& so_far, CaseRunner* other, const Ver
       const Side& checked = other != nullptr ? base : own;
       verify(checked.worker->hello(), checked.counts, own.counts);
     }
-    evidence.outline = outline_of(own.counts);
+    outline_step(own.counts, evidence);
     evidence.reference = has_baselines ? reference_in_terms_of(own.counts, stored_)
                                        : Reference{.outline = outline_of(base.counts)};
     measured.first = own.counts;

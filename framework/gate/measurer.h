@@ -24,6 +24,8 @@ struct Measured {
 
 /// The evidence of a case before its first process.
 Evidence blank_evidence(const CaseRunner& runner, const Policy& policy);
+/// Adds what its first process has found the step to do.
+void outline_step(const Counts& first, Evidence& evidence);
 
 /// Gives `result` a verdict on the same case, and keeps what it has that no judgement knows of.
 void take_verdict(CaseResult verdict, CaseResult& result);

@@ -124,13 +124,15 @@ std::string MetersOff::names() const {
 const std::vector<Flag>& shared_flags() {
   using Text = const std::string&;
   static const std::vector<Flag> kFlags{
-      {"--baselines", "DIR", "The baseline folder (default: the one given to perfgate_add_tests)",
+      {"--baselines", "DIR", "The baseline folder (default: the one given to CMake or pytest)",
        [](Settings& settings, Text text) { settings.baselines = text; }},
       {"--filter", "PATTERN", "The tests to run, as a GoogleTest pattern",
        [](Settings& settings, Text text) { settings.filter = text; }},
       {"--shard", "I/N", "Run only part I of N, counting from 1; `perfgate report` merges them",
        [](Settings& settings, Text text) { from_text(text, settings.shard.emplace()); }},
       {"--device", "NAME", "cpu, cuda or cuda:N (default: a GPU if there is one)", set_device},
+      {"--python", "PROGRAM", "The interpreter for .py files (default: pip's own, or python3)",
+       [](Settings& settings, Text text) { settings.python = text; }},
       {"--threshold", "N%", "The slowdown that must be caught (default 10%); half of it may fail",
        set_threshold},
       {"--memory-threshold", "N%", "The growth in memory that fails (default 1%)",
@@ -260,6 +262,9 @@ std::string spell_command(const Settings& settings, const std::string& command,
   }
   if (settings.device != "auto") {
     words.push_back("--device " + settings.device);
+  }
+  if (!settings.python.empty()) {
+    words.push_back("--python " + shell_quote(settings.python));
   }
   if (settings.threshold) {
     words.push_back("--threshold " + to_text(*settings.threshold));

@@ -34,6 +34,7 @@ struct Settings {
   std::optional<double> timeout_seconds;
   std::optional<double> budget_seconds;
   MetersOff without;
+  std::string python;  ///< Empty for the one that has installed this program, or else python3.
   bool strict = false;
   std::filesystem::path json;
   std::filesystem::path trace_folder;     ///< Empty for no execution traces.

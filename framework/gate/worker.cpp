@@ -6,6 +6,7 @@
 #include <random>
 
 #include "gate/builds/checkout.h"
+#include "gate/python.h"
 #include "io/system.h"
 #include "io/text.h"
 
@@ -41,7 +42,7 @@ std::vector<std::string> worker_variables(const Settings& settings) {
 
 Program worker_program(const TestRef& test, const Settings& settings) {
   const auto& [binary, filter, own_variables, is_reference, is_plain] = test;
-  if (std::error_code ignored; access(binary.c_str(), X_OK) != 0) {
+  if (std::error_code ignored; access(binary.c_str(), is_python(binary) ? R_OK : X_OK) != 0) {
     throw_errno(binary.string() + ": cannot run");
   } else if (!std::filesystem::is_regular_file(binary, ignored)) {
     throw Error(binary.string() + ": cannot run: it is not a file");
@@ -66,6 +67,9 @@ Program worker_program(const TestRef& test, const Settings& settings) {
                                "TEST_PREMATURE_EXIT_FILE="},
                   .channel_variable = kWorkerVariable};
   move_into_checkout(program);
+  if (is_python(binary)) {
+    run_with_python(settings, program);
+  }
   return program;
 }
 

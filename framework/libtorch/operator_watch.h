@@ -2,7 +2,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <string_view>
+
+#include "measure/adapter.h"
 
 namespace at {
 struct RecordFunction;
@@ -32,7 +33,6 @@ class OperatorWatcher {
 /// enter() and its leave(). Rethrows what the watcher throws.
 void watch_operators(OperatorWatcher& watcher, bool with_values, const std::function<void()>& step);
 
-using CallListener = void (*)(const void* place_on_stack, std::string_view name);
 /// Runs `action`, and tells of each operator and RECORD_USER_SCOPE, on its own thread.
 void watch_named_calls(CallListener enter, CallListener leave, const std::function<void()>& action);
 

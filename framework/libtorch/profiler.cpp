@@ -8,6 +8,7 @@
 #include "judge/summary.h"
 #include "libtorch/operator_watch.h"
 #include "libtorch/operators.h"
+#include "measure/aside.h"
 
 namespace perfgate {
 namespace {
@@ -38,6 +39,10 @@ class OperatorTimer : public OperatorWatcher {
   /// Nanoseconds by operator.
   Profile time(const std::function<void()>& step) {
     since_ns_ = clock_->now_ns();
+    const AsideListener listener([this](bool begins) {
+      begins ? charge() : device_->synchronize();
+      since_ns_ = clock_->now_ns();
+    });
     watch_operators(*this, false, step);
     charge();
     return times_ns_;

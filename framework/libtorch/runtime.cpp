@@ -5,17 +5,14 @@
 #include <c10/core/AutogradState.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/util/ScopeExit.h>
-#include <link.h>
 #include <torch/version.h>
-
-#include <algorithm>
 
 #include "io/error.h"
 #include "io/text.h"
 #include "libtorch/cpu_device.h"
 #include "libtorch/switches.h"
 #include "measure/host.h"
-#ifdef PERFGATE_CUDA_VERSION
+#ifdef PERFGATE_CUDA_DEVICE
 #include "libtorch/cuda/cuda_device.h"
 #include "libtorch/cuda/nvrtc.h"
 #endif
@@ -25,26 +22,18 @@ namespace {
 
 #ifdef PERFGATE_CUDA_VERSION
 constexpr const char* kCudaBuild = "+cu" PERFGATE_CUDA_VERSION;
-constexpr const char* kWhyNoGpu = "no GPU is visible, or the NVIDIA driver is missing or broken";
 #else
 constexpr const char* kCudaBuild = "";
+#endif
+
+// Python's adapter lacks the device where there is no nvcc, though its LibTorch has CUDA.
+#ifdef PERFGATE_CUDA_DEVICE
+constexpr const char* kWhyNoGpu = "no GPU is visible, or the NVIDIA driver is missing or broken";
+#else
 constexpr const char* kWhyNoGpu = "this LibTorch was built without CUDA";
 int cuda_device_count() { return 0; }
 void load_nvrtc_builtins() {}
 #endif
-
-/// With dlopen and dlsym, the loader would allocate what a sanitizer takes for a leak.
-std::string_view symbol_names(const link_map& library) {
-  std::uintptr_t start = 0;
-  std::size_t size = 0;
-  for (const ElfW(Dyn)* entry = library.l_ld; entry->d_tag != DT_NULL; ++entry) {
-    start = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : start;
-    size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
-  }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return {reinterpret_cast<const char*>(start < library.l_addr ? start + library.l_addr : start),
-          size};
-}
 
 }  // namespace
 
@@ -79,7 +68,7 @@ c10::Device parse_device(const std::string& name) {
 }
 
 std::unique_ptr<Device> open_device([[maybe_unused]] c10::Device device) {
-#ifdef PERFGATE_CUDA_VERSION
+#ifdef PERFGATE_CUDA_DEVICE
   if (device.is_cuda()) {
     return make_cuda_device(device.index());
   }
@@ -92,29 +81,14 @@ void make_current(c10::Device device) {
 }
 
 Environment describe_environment(const Device& device) {
-  Environment environment;
-  device.describe(environment);
+  Environment environment = describe_host(device);
   environment.torch =
       fmt::format("{}.{}.{}", TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, TORCH_VERSION_PATCH);
   environment.torch_build = fmt::format("{}{}", at::hasMKL() ? "mkl" : "generic", kCudaBuild);
-  environment.cpu = describe_cpu();
-  environment.allocator = describe_allocator();
   return environment;
 }
 
 bool searches_for_kernels() { return at::globalContext().benchmarkCuDNN(); }
-
-bool has_compiled_model(const LoadedCode& code) {
-  const std::vector<std::filesystem::path> own = code.own_libraries();
-  for (const link_map* library = _r_debug.r_map; library != nullptr; library = library->l_next) {
-    if (*library->l_name != '\0' &&
-        std::ranges::count(own, std::filesystem::absolute(library->l_name)) > 0 &&
-        symbol_names(*library).find("AOTInductorModelContainerRun") != std::string_view::npos) {
-      return true;
-    }
-  }
-  return false;
-}
 
 std::optional<std::string> why_no_room(double needed_bytes, c10::Device device) {
   const auto available = static_cast<double>(open_device(device)->free_bytes());

@@ -12,7 +12,6 @@
 #include "io/error.h"
 #include "measure/device.h"
 #include "model/environment.h"
-#include "model/loaded_code.h"
 
 namespace perfgate {
 
@@ -35,9 +34,6 @@ Environment describe_environment(const Device& device);
 
 /// Whether cuDNN tries its algorithms in a first call.
 bool searches_for_kernels();
-
-/// Whether one of the libraries is an AOTInductor model.
-bool has_compiled_model(const LoadedCode& code);
 
 /// Why `needed_bytes` do not fit in the device's free memory, if they do not.
 std::optional<std::string> why_no_room(double needed_bytes, c10::Device device);

@@ -3,7 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <torch/version.h>
-#ifdef PERFGATE_CUDA_VERSION
+#ifdef PERFGATE_CUDA_DEVICE
 #include <ATen/cuda/tunable/Tunable.h>
 #endif
 
@@ -114,7 +114,7 @@ void set_threads(State threads) {
   at::set_num_threads(static_cast<int>(threads));
 }
 
-#ifdef PERFGATE_CUDA_VERSION
+#ifdef PERFGATE_CUDA_DEVICE
 using Tuning = at::cuda::tunable::TuningContext;
 Tuning& tuning() { return *at::cuda::tunable::getTuningContext(); }
 #endif
@@ -175,7 +175,7 @@ const std::vector<Switch>& switches() {
              count == 0 ? std::nullopt : std::optional(static_cast<std::int32_t>(count)));
        },
        {}},
-#ifdef PERFGATE_CUDA_VERSION
+#ifdef PERFGATE_CUDA_DEVICE
       member<&Tuning::IsTunableOpEnabled, &Tuning::EnableTunableOp, &tuning>("tunable_op"),
       member<&Tuning::IsTuningEnabled, &Tuning::EnableTuning, &tuning>("tunable_op_tuning"),
 #endif

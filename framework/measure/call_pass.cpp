@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "measure/call_log.h"
+#include "measure/growth.h"
 #include "measure/heap.h"
 #include "measure/process_tree.h"
 #include "measure/stopwatch.h"
@@ -30,75 +31,10 @@ constexpr std::size_t kLeastFollowedCalls = 128;
 /// If there is time, it is followed past this call too, since LibTorch's own caches hold a thousand
 /// entries. After that it is followed for as long as it slackens.
 constexpr std::size_t kCacheCalls = 2048;
-constexpr double kSlackening = 0.75;
 constexpr std::int64_t kMostGrowthBytes = std::int64_t{512} << 20;
 /// malloc rounds a request up by more or less, as its free blocks fall.
 constexpr std::int64_t kHeapJitterBytes = 16;
-/// So a full cache that replaces its entries creeps, by under one part in this many of its size.
-constexpr std::int64_t kCreepParts = 1024;
 constexpr double kLeakSiteSeconds = 2;
-
-/// Follows one kind of memory through successive windows of calls.
-class Growth {
- public:
-  Growth(MemoryUse LoggedCall::* kind, std::int64_t jitter) : kind_(kind), jitter_(jitter) {}
-
-  /// Whether it has risen within every window so far, and never fallen back to an earlier one's
-  /// level, as a buffer does that is emptied now and then. The call before `window` comes first.
-  bool goes_on(CallLog window) {
-    const MemoryUse& first = window.front().*kind_;
-    const MemoryUse& last = window.back().*kind_;
-    const CallLog later_half = window.subspan(window.size() / 2);
-    const bool rose =
-        std::max(last.live_bytes - first.live_bytes,
-                 least(later_half) - least(window.first(window.size() / 2))) > jitter_ + creep_;
-    growing_ = growing_ && rose && (!floor_ || least(window) > *floor_ + jitter_);
-    floor_ = least(window);
-    creep_ += jitter_ > 0 ? steady_growth(window) / kCreepParts : 0;
-
-    // `before_each` may free what the step makes, or make what it frees, or leak by itself.
-    const std::int64_t all = std::max<std::int64_t>(last.live_bytes - first.live_bytes, 1);
-    const std::int64_t own = all - (last.prepared_bytes - first.prepared_bytes);
-    const std::int64_t kept = own < -jitter_ ? all : std::min(own, all);
-    const std::int64_t calls = std::ssize(window) - 1;
-    const bool only_prepared = own != all && std::abs(own) <= jitter_;
-    leak_bytes_ = growing_ && !only_prepared ? (kept + calls - 1) / calls : 0;
-    const double rate = static_cast<double>(all) / static_cast<double>(calls);
-    slackens_ = growing_ && rate < kSlackening * std::exchange(rate_, rate);
-    return growing_;
-  }
-
-  /// For each call of the latest window.
-  [[nodiscard]] std::int64_t leak_bytes() const { return leak_bytes_; }
-  /// Whether it grew clearly less in that than in the one before.
-  [[nodiscard]] bool slackens() const { return slackens_; }
-
- private:
-  [[nodiscard]] std::int64_t least(CallLog calls) const {
-    const auto live = [&](const LoggedCall& call) { return (call.*kind_).live_bytes; };
-    return live(std::ranges::min(calls, {}, live));
-  }
-
-  /// By its typical call, and so without a few large blocks that are kept.
-  [[nodiscard]] std::int64_t steady_growth(CallLog calls) const {
-    std::vector<std::int64_t> rises{0};
-    for (std::size_t call = 1; call < calls.size(); ++call) {
-      rises.push_back((calls[call].*kind_).live_bytes - (calls[call - 1].*kind_).live_bytes);
-    }
-    const auto middle = rises.begin() + std::ssize(rises) / 2;
-    std::ranges::nth_element(rises, middle);
-    return std::max<std::int64_t>(*middle, 0) * std::ssize(rises);
-  }
-
-  MemoryUse LoggedCall::* kind_;
-  std::int64_t jitter_;
-  bool growing_ = true;
-  std::optional<std::int64_t> floor_;
-  std::int64_t creep_ = 0;
-  std::int64_t leak_bytes_ = 0;
-  double rate_ = 0;
-  bool slackens_ = false;
-};
 
 class Pass {
  public:
@@ -179,6 +115,9 @@ class Pass {
       }
       went_further = is_far;
       start = log_.size();
+      if (step_->let_go) {
+        run_counted(step_->let_go);
+      }
       run_to(start + (is_far ? start : std::min(start, far)));  // They double, as a vector does.
     }
     Memory& memory = counts.memory;
@@ -203,7 +142,8 @@ class Pass {
       }
     };
     // A call may keep its results until the next replaces them.
-    return step_->name_site(heap::find_survivors(allocate, [&] { run_to(log_.size() + 2); }));
+    return step_->name_site(
+        [&] { return heap::find_survivors(allocate, [&] { run_to(log_.size() + 2); }); });
   }
 
   /// A few large allocations that are kept, such as an optimizer's state, are not growth.
@@ -235,7 +175,8 @@ class Pass {
 
   /// A driver may free what it took for a launch only when it is next waited for, so every wait
   /// for counted work is counted too.
-  static auto run_counted(const auto& action) {
+  template <class Action>
+  static std::invoke_result_t<Action> run_counted(const Action& action) {
     const heap::Pause resume(false);
     return action();
   }
@@ -257,48 +198,78 @@ class Pass {
     return std::max(fastest_ns_, ns - explained_ns);
   }
 
+  /// What is taken or freed between a call with -1 and one with 1 is not the step's own.
+  void count_as_prepared(int sign) {
+    prepared_tensor_bytes_ += sign * held(device_->memory());
+    prepared_heap_bytes_ += sign * heap::state().live_bytes;
+  }
+
+  /// The part of a call between two asides.
+  struct Stretch {
+    MemoryState tensors{};
+    std::int64_t heap_bytes = 0;
+    std::int64_t kept_tensor_bytes = 0;  ///< By the earlier stretches of this call.
+    std::int64_t kept_heap_bytes = 0;
+  };
+
+  void begin_stretch(Stretch& stretch) {
+    device_->reset_peak();
+    heap::reset_peak();
+    stretch.tensors = device_->memory();
+    stretch.heap_bytes = heap::state().live_bytes;
+  }
+
+  void end_stretch(Stretch& stretch, LoggedCall& call) {
+    const auto raise = [](std::int64_t& most, std::int64_t bytes) { most = std::max(most, bytes); };
+    const MemoryState tensors = device_->memory();
+    const MemoryState heap = heap::state();
+    const std::int64_t total_bytes = tensors.peak_bytes - tensors.workspace_bytes.value_or(0);
+    raise(call.total_bytes, total_bytes);
+    raise(call.tensors.peak_bytes, stretch.kept_tensor_bytes + total_bytes - held(stretch.tensors));
+    raise(call.heap.peak_bytes, stretch.kept_heap_bytes + heap.peak_bytes - stretch.heap_bytes);
+    raise(call.heap_total_bytes,
+          heap.peak_bytes - first_heap_bytes_ - std::max<std::int64_t>(prepared_heap_bytes_, 0));
+    call.allocations += tensors.allocations - stretch.tensors.allocations;
+    call.workspace_bytes = tensors.workspace_bytes;
+    stretch.kept_tensor_bytes += held(tensors) - held(stretch.tensors);
+    stretch.kept_heap_bytes += heap.live_bytes - stretch.heap_bytes;
+  }
+
   LoggedCall take_call() {
-    LoggedCall call;
     if (step_->before_each) {
-      prepared_tensor_bytes_ -= held(device_->memory());
-      prepared_heap_bytes_ -= heap::state().live_bytes;
+      count_as_prepared(-1);
       run_counted([&] {
         step_->before_each();
         device_->synchronize();
       });
-      prepared_tensor_bytes_ += held(device_->memory());
-      prepared_heap_bytes_ += heap::state().live_bytes;
+      count_as_prepared(1);
     }
-    device_->reset_peak();
-    heap::reset_peak();
-    const MemoryState before = device_->memory();
-    const std::int64_t heap_before = heap::state().live_bytes;
+    LoggedCall call;
+    Stretch stretch;
+    begin_stretch(stretch);
+    const AsideListener listener([&](bool begins) {
+      const heap::Pause uncounted;
+      count_as_prepared(begins ? -1 : 1);
+      begins ? end_stretch(stretch, call) : begin_stretch(stretch);
+    });
     const bool settles = !early_ && (has_settled(log_) || is_full());
     early_ = settles ? early_use(log_) : early_;
     const bool traced = settles && step_->traced_call;
     const auto run_call = [&] {
       const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
       traced ? step_->traced_call() : step_->call();
-      return floor_.raise(stopwatch.stop()).host_ns;
+      return floor_.raise(stopwatch.stop()).as_told().host_ns;
     };
     const double ns = traced ? run_call() : run_counted(run_call);
-    const MemoryState after = device_->memory();
-    call.tensors = {0, held(after), prepared_tensor_bytes_};
-    call.heap = {0, heap::state().live_bytes, prepared_heap_bytes_};
-    call.faults = count_page_faults();
+    end_stretch(stretch, call);
     if (traced) {  // Only its live bytes are the step's own.
-      call.ns = std::ranges::min(CallLog(log_).last(2), {}, &LoggedCall::ns).ns;
-    } else {
-      call.ns = without_throttling(ns);
-      call.total_bytes = after.peak_bytes - after.workspace_bytes.value_or(0);
-      call.tensors.peak_bytes = std::max<std::int64_t>(call.total_bytes - held(before), 0);
-      call.heap.peak_bytes = heap::state().peak_bytes - heap_before;
-      const std::int64_t others =
-          first_heap_bytes_ + std::max<std::int64_t>(prepared_heap_bytes_, 0);
-      call.heap_total_bytes = std::max<std::int64_t>(heap::state().peak_bytes - others, 0);
-      call.allocations = after.allocations - before.allocations;
-      call.workspace_bytes = after.workspace_bytes;
+      call = {};
     }
+    call.tensors = {call.tensors.peak_bytes, held(device_->memory()), prepared_tensor_bytes_};
+    call.heap = {call.heap.peak_bytes, heap::state().live_bytes, prepared_heap_bytes_};
+    call.faults = count_page_faults();
+    call.ns = traced ? std::ranges::min(CallLog(log_).last(2), {}, &LoggedCall::ns).ns
+                     : without_throttling(ns);
     return call;
   }
 

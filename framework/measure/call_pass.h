@@ -42,11 +42,13 @@ struct WatchedStep {
   std::function<void()> before_each{};
   std::function<void()> traced_call{};  ///< If set, it stands in for one early call.
   bool count_heap = false;
-  /// Words the place where a leak was allocated.
-  std::function<std::string(const heap::Stack&)> name_site = [](const auto& /*stack*/) {
-    return "";
-  };
+  /// Has the place found where a leak was allocated, and words it.
+  std::function<std::string(const std::function<heap::Stack()>& find)> name_site =
+      [](const auto& /*find*/) { return ""; };
   std::function<Resources()> read_resources{};
+  /// Where memory grows: frees, now or in the next call, whatever is held for a while and not for
+  /// good.
+  std::function<void()> let_go{};
 };
 
 /// Runs a step from its first call on, and counts and times each. Fills in the memory, the call

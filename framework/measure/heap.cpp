@@ -48,6 +48,9 @@ void on_allocate(void* block, std::size_t bytes, void* caller) {
     Stack stack(kMaxFrames);
     stack.resize(backtrace(stack.data(), kMaxFrames));
     stack.erase(stack.begin(), std::ranges::find(stack, caller));
+    if (void* const function = interpreted_caller != nullptr ? interpreted_caller() : nullptr) {
+      stack.push_back(function);
+    }
     const std::scoped_lock lock(tracked_mutex);
     tracked_blocks()[block] = {bytes, std::move(stack)};
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Counts what `new` and `malloc` give, on every thread. The hooks that feed it are in test binaries
-// only (sources/gtest/heap_hooks.cpp).
+// only (worker/heap_hooks.cpp).
 
 #include <atomic>
 #include <cstdint>
@@ -38,7 +38,10 @@ MemoryState state();
 std::int64_t largest_block();
 void reset_peak();
 
-/// Return addresses, the innermost first.
+/// In an interpreter: gives what stands for its innermost function of the project's, or null.
+inline void* (*interpreted_caller)() = nullptr;
+
+/// Return addresses, the innermost first, and then that.
 using Stack = std::vector<void*>;
 /// The stack that holds most of what `action` allocates and `afterwards` does not free. Empty if
 /// nothing is left.

@@ -13,6 +13,14 @@
 
 namespace perfgate {
 
+Environment describe_host(const Device& device) {
+  Environment environment;
+  device.describe(environment);
+  environment.cpu = describe_cpu();
+  environment.allocator = describe_allocator();
+  return environment;
+}
+
 std::string describe_cpu() {
   std::map<std::string, std::string> facts;
   std::ifstream cpuinfo("/proc/cpuinfo");

@@ -3,8 +3,12 @@
 #include <cstdint>
 #include <string>
 
+#include "measure/device.h"
+
 namespace perfgate {
 
+/// The device, the processor and the allocator.
+Environment describe_host(const Device& device);
 /// Such as "AMD EPYC, family 25, model 1, L2 512 KiB, L3 32 MiB": a VM may give a vague name alone.
 std::string describe_cpu();
 

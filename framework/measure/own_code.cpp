@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include <algorithm>
 #include <set>
 #include <span>
 
@@ -26,7 +27,32 @@ std::string identify(const dl_phdr_info& object) {
   return identity;
 }
 
+/// With dlopen and dlsym, the loader would allocate what a sanitizer takes for a leak.
+std::string_view symbol_names(const link_map& library) {
+  std::uintptr_t start = 0;
+  std::size_t size = 0;
+  for (const ElfW(Dyn)* entry = library.l_ld; entry->d_tag != DT_NULL; ++entry) {
+    start = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : start;
+    size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
+  }
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return {reinterpret_cast<const char*>(start < library.l_addr ? start + library.l_addr : start),
+          size};
+}
+
 }  // namespace
+
+bool has_compiled_model(const LoadedCode& code) {
+  const std::vector<std::filesystem::path> own = code.own_libraries();
+  for (const link_map* library = _r_debug.r_map; library != nullptr; library = library->l_next) {
+    if (*library->l_name != '\0' &&
+        std::ranges::count(own, std::filesystem::absolute(library->l_name)) > 0 &&
+        symbol_names(*library).find("AOTInductorModelContainerRun") != std::string_view::npos) {
+      return true;
+    }
+  }
+  return false;
+}
 
 LoadedCode list_loaded_code() {
   struct Found {

@@ -7,4 +7,7 @@ namespace perfgate {
 /// What this process has loaded so far.
 LoadedCode list_loaded_code();
 
+/// Whether one of its own libraries is an AOTInductor model.
+bool has_compiled_model(const LoadedCode& code);
+
 }  // namespace perfgate

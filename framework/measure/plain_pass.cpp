@@ -145,20 +145,28 @@ class PlainPass {
     };
     Window window;
     ThreadMeter meter(device_->asynchronous());
-    for (std::int64_t made = 0; made < calls; made += batch) {
-      prepare();
+    std::int64_t faults = 0;
+    std::int64_t sleeps = 0;
+    const auto begin = [&] {
       meter.start();
-      const std::int64_t faults = count_page_faults();
-      const std::int64_t sleeps = count_sleeps();
-      const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
-      step_->loop(batch);
-      const Lap lap = floor_.raise(stopwatch.stop(), static_cast<double>(batch));
-      const double ns = lap.host_ns;
-      window.is_starved |= lap.is_starved;
+      faults = count_page_faults();
+      sleeps = count_sleeps();
+    };
+    const auto end = [&](double ns) {
       window.faults += each(count_page_faults() - faults);
       window.sleeps += each(count_sleeps() - sleeps);
       meter.stop(ns);
-      window.ns += ns / static_cast<double>(calls);
+    };
+    for (std::int64_t made = 0; made < calls; made += batch) {
+      prepare();
+      begin();
+      const AsideListener listener([&](bool begins) { begins ? end(0) : begin(); });
+      const Stopwatch stopwatch(*device_, *clock_, Stopwatch::Watch::kQueue);
+      step_->loop(batch);
+      const Lap lap = floor_.raise(stopwatch.stop(), static_cast<double>(batch));
+      end(lap.host_ns);
+      window.is_starved |= lap.is_starved;
+      window.ns += lap.host_ns / static_cast<double>(calls);
     }
     window.threads = meter.use();
     return window;

@@ -185,6 +185,10 @@ Sampler::Slice Sampler::time_batch(Entry& entry, std::int64_t calls, const Slowd
   if (subject.kind != kHostProbe) {  // A replay waits for its helpers as the step does.
     lap = entry.floor.raise(lap, iterations);
   }
+  if (lap.told_ns) {
+    *lap.told_ns *= 1 + slowdown.fraction;  // Its own clock has not seen the injected time.
+    lap = lap.as_told();
+  }
   if (queued) {
     clock_mhz = std::min(clock_mhz, device_->read_clock_mhz());
     throttle_.observe(clock_mhz);
@@ -194,7 +198,7 @@ Sampler::Slice Sampler::time_batch(Entry& entry, std::int64_t calls, const Slowd
           .host_ns = host_ns,
           .launch_ns = lap.launch_ns / iterations,
           .clock_mhz = clock_mhz,
-          .whole_ns = host_ns,
+          .whole_ns = host_ns + lap.aside_ns / iterations,
           .own_wait_ns = lap.own_wait_ns / iterations,
           .starved_share = lap.is_starved ? 1.0 : 0.0};
 }

@@ -88,7 +88,7 @@ class Sampler {
     double host_ns = 0;
     double launch_ns = 0;  ///< Until the host had queued everything.
     double clock_mhz = 0;
-    double whole_ns = 0;  ///< The host's time, with `before_each`.
+    double whole_ns = 0;  ///< The host's time, with `before_each` and asides.
     double own_wait_ns = 0;
     double starved_share = 0;  ///< Of its laps.
   };

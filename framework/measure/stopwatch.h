@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
+#include "measure/aside.h"
 #include "measure/clock.h"
 #include "measure/device.h"
 
@@ -20,6 +22,11 @@ struct Lap {
   /// spared them. The time assumes that they would then have run side by side, which a lock may
   /// prevent.
   bool is_starved = false;
+  double aside_ns = 0;              ///< What the step has set aside, which is in none of the others.
+  std::optional<double> told_ns{};  ///< What a step that times itself has said.
+
+  /// With that in place of the clocks, if there is one.
+  [[nodiscard]] Lap as_told() const;
 };
 
 /// A step that yields while its helper works hands a busy machine its core, and has next to no time
@@ -55,12 +62,31 @@ class Stopwatch {
   [[nodiscard]] Lap stop() const;
 
  private:
+  /// The time between two asides.
+  struct Stretch {
+    std::int64_t outer_start_ns = 0;
+    std::int64_t preempted_before_ns = 0;
+    std::int64_t start_ns = 0;
+    std::int64_t end_ns = 0;
+  };
+  struct Sums {
+    std::int64_t launch_ns = 0;
+    std::int64_t host_ns = 0;
+    std::int64_t waited_ns = 0;
+    std::int64_t aside_ns = 0;
+    double marked_ns = 0;
+  };
+
+  void begin_stretch() const;
+  void end_stretch() const;
+  void hear_aside(bool begins) const;
+
   Device* device_;
   Clock* clock_;
   Watch watch_;
-  std::int64_t outer_start_ns_ = 0;
-  std::int64_t preempted_before_ns_ = 0;
-  std::int64_t start_ns_ = 0;
+  mutable Stretch stretch_;
+  mutable Sums sums_;
+  AsideListener listener_{[this](bool begins) { hear_aside(begins); }};
 };
 
 }  // namespace perfgate

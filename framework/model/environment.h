@@ -14,9 +14,11 @@ inline constexpr std::string_view kMockGpu = "perfgate mock GPU";
 /// Where a measurement was taken. Host names and driver versions are no part of it.
 struct Environment {
   std::string device;       ///< "cpu" or "cuda".
-  std::string torch;        ///< LibTorch's version.
+  std::string torch;        ///< LibTorch's version. Empty without it.
   std::string torch_build;  ///< Its maths library and CUDA version, such as "mkl+cu13.0".
-  std::string kernels;      ///< The CPU's instruction set and any cap on it, or cuDNN's version.
+  /// The CPU's instruction set and any cap on it, or cuDNN's version; then any interpreter, and
+  /// LibTorch's threads where the program chooses them.
+  std::string kernels;
   std::string cpu;          ///< Name, family, model and cache sizes.
   std::string gpu;
   std::string build_type;

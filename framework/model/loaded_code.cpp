@@ -15,7 +15,7 @@ bool is_named(const fs::path& library, std::initializer_list<const char*> starts
 bool is_runtime(const fs::path& library) {
   return is_part_of_libtorch(library) ||
          is_named(library, {"libtorch.so", "ld-linux", "libc.so", "libstdc++.so", "libgcc_s.so",
-                            "libcuda.so", "libcudart.so", "libcupti.so", "libnccl.so"});
+                            "libcuda.so", "libcudart.so", "libcupti.so", "libnccl.so", "libpython3"});
 }
 
 }  // namespace
@@ -33,19 +33,29 @@ bool lies_under(const fs::path& path, const fs::path& folder) {
 }
 
 std::vector<fs::path> LoadedCode::runtime_roots() const {
-  std::vector<fs::path> roots;
+  std::vector<fs::path> roots(installed.begin(), installed.end());
   for (const fs::path library : libraries) {
+    if (!is_runtime(library)) {
+      continue;
+    }
     std::error_code gone;
     fs::path root = fs::canonical(library.parent_path(), gone);
     if (root.string().ends_with("/torch/lib") && fs::exists(root / "../__init__.py", gone)) {
       root = root.parent_path().parent_path();  // A wheel has CUDA's libraries in other packages.
     }
-    if (is_runtime(library) && !root.empty() && std::ranges::count(roots, root) == 0 &&
+    if (!root.empty() && std::ranges::count(roots, root) == 0 &&
         !lies_under(program, root)) {
       roots.push_back(root);
     }
   }
   return roots;
+}
+
+bool LoadedCode::is_shared(const fs::path& real, const std::vector<fs::path>& roots) const {
+  const auto holds_it = [&](const std::string& place) {
+    return real == place || real.native().starts_with(place + (place.ends_with('/') ? "" : "/"));
+  };
+  return std::ranges::any_of(roots, holds_it) && std::ranges::none_of(own_packages, holds_it);
 }
 
 std::vector<fs::path> LoadedCode::own_libraries() const {
@@ -54,7 +64,7 @@ std::vector<fs::path> LoadedCode::own_libraries() const {
   for (const fs::path library : libraries) {
     std::error_code gone;  // A step may unpack a library, load it and delete it.
     if (fs::is_regular_file(library, gone) && !is_runtime(library) &&
-        std::ranges::none_of(roots, [&](const auto& root) { return lies_under(library, root); })) {
+        !is_shared(fs::canonical(library, gone), roots)) {
       own.push_back(library);
     }
   }

@@ -40,6 +40,9 @@ struct Counts {
   /// The paths of the test's inputs, as in a ReadFile. Absent after a brief pass.
   std::optional<std::vector<std::string>> opened{};
   bool starts_programs = false;  ///< What those open is unknown.
+  /// As in a CaseInfo, for a step that tells them only once it has run.
+  std::optional<double> items{};
+  std::optional<double> bytes{};
 
   static void fields(auto& self, auto& field) {
     field("memory", self.memory);
@@ -59,6 +62,8 @@ struct Counts {
     field("code", self.code);
     field("opened", self.opened);
     field("starts_programs", self.starts_programs);
+    field("items", self.items);
+    field("bytes", self.bytes);
   }
 };
 

@@ -35,10 +35,19 @@ Named name_sample(const StackSample& sample, Symbols& symbols) {
     named.stack.push_back(frame);
   };
   const Frame* library = nullptr;
-  for (const std::uintptr_t address : std::views::reverse(sample.frames)) {
-    if (address < kMaxScopes) {
-      add({.name = scope_name(address), .kind = FrameKind::kScope});
-    } else if (const Frame& frame = symbols.frame_at(address); frame.kind == FrameKind::kOwn) {
+  // What lies outside Python's innermost loop has called back into it, and would take its blame.
+  const auto innermost_loop = std::ranges::find_if(sample.frames, [&](std::uintptr_t address) {
+    return symbols.frame_at(address).name == "_PyEval_EvalFrameDefault";
+  });
+  for (const std::uintptr_t& address : std::views::reverse(sample.frames)) {
+    const Frame& frame = symbols.frame_at(address);
+    if (is_in_interpreter(frame) ||
+        (address >= kMaxScopes && &address - sample.frames.data() > innermost_loop - sample.frames.begin())) {
+      continue;
+    }
+    if (frame.kind == FrameKind::kScope) {
+      add(frame);
+    } else if (frame.kind == FrameKind::kOwn) {
       add(frame);
       named.own_address = address;
       named.is_work = true;

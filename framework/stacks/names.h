@@ -10,7 +10,8 @@ namespace perfgate {
 /// taken it in. An ATen operator has its schema's name.
 std::string short_function_name(const std::string& symbol);
 
-/// Whether a short name is of the C++ library, LibTorch or perfgate, which headers put in any file.
+/// Whether a short name is of the C++ library, LibTorch, perfgate or a framework for tests or
+/// bindings, which headers put in any file.
 bool is_library_function(std::string_view name);
 
 }  // namespace perfgate

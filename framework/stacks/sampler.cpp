@@ -45,8 +45,7 @@ struct Ticking {
   std::atomic<std::size_t> used = 0;
   StackCopies* copies = nullptr;
   std::atomic<bool> in_step = false;
-  std::uintptr_t stack_end = 0;         ///< The step's frames are below this address,
-  std::uintptr_t returns_to = 0;        ///< and inside the function that returns to this one.
+  OuterFrame outer;
   std::atomic<std::int64_t> ticks = 1;  ///< What the latest signal of the timer stood for.
   pid_t thread = gettid();
   OtherThreads others;
@@ -92,7 +91,7 @@ void take_sample(Ticking& state, bool is_helper, bool is_tick, const ucontext_t&
   slot.waits =
       is_tick && state.others.signal_those_at_work(kSampleSignal) && is_in_system_call(context);
   // A thread's own record lies just above its stack.
-  slot.stack = state.copies->add(context, is_helper ? pthread_self() : state.stack_end);
+  slot.stack = state.copies->add(context, is_helper ? pthread_self() : state.outer.stack_end);
 }
 
 void on_tick(int /*signal*/, siginfo_t* info, void* context) {
@@ -151,9 +150,7 @@ class Ticker {
   }
   const double start = steady_seconds();
   if (state != nullptr) {
-    state->stack_end =
-        reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) + 2 * sizeof(void*);
-    state->returns_to = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
+    state->outer = step.elsewhere.value_or(this_frame());
     state->in_step = true;
   }
   step.loop(calls);
@@ -174,7 +171,7 @@ void show_wait(const EndedWait& wait, std::vector<std::uintptr_t>& frames) {
 void unwind_samples(const Ticking& state, Unwinder& unwinder, std::vector<StackSample>& samples) {
   const auto unwind = [&](const Slot& slot) {
     Unwound stack =
-        unwinder.unwind(slot.stack, state.copies->contents_of(slot.stack), state.returns_to);
+        unwinder.unwind(slot.stack, state.copies->contents_of(slot.stack), state.outer.returns_to);
     show_wait(slot.wait, stack.frames);
     return stack;
   };
@@ -229,11 +226,26 @@ void StackSampler::run(const SampledStep& step, double seconds) {
     {
       const Ticker ticker(*state);
       do {
-        seconds_ += run_batch(step, batch, state.get());
+        const double taken = run_batch(step, batch, state.get());
+        seconds_ += taken;
         calls_ += batch;
       } while (goes_on() && state->used < kSlots / 4 && copies_->bytes() < kCopyBytes);
     }
     unwind_samples(*state, unwinder, samples_);
+  }
+}
+
+void StackSampler::set_aside(bool begins) {
+  Ticking* const state = ticking;
+  if (state == nullptr) {
+    return;
+  }
+  if (begins) {
+    was_in_step_ = state->in_step.exchange(false);
+    aside_since_ = steady_seconds();
+  } else if (was_in_step_) {
+    seconds_ -= steady_seconds() - aside_since_;
+    state->in_step = true;
   }
 }
 

@@ -9,6 +9,7 @@
 #include "io/error.h"
 #include "io/text.h"
 #include "stacks/names.h"
+#include "stacks/scopes.h"
 
 namespace perfgate {
 namespace {
@@ -75,6 +76,9 @@ const Symbols::Functions::value_type* Symbols::function_at(Dwfl_Module* file,
 const Frame& Symbols::frame_at(std::uintptr_t address) {
   const auto [entry, is_new] = frames_.try_emplace(address, Frame{.kind = FrameKind::kLibrary});
   Frame& frame = entry->second;
+  if (address < kMaxScopes) {
+    return frame = is_new ? numbered_frame(address).frame : frame;
+  }
   if (Dwfl_Module* const file = is_new ? dwfl_addrmodule(files_.get(), address) : nullptr) {
     Dwarf_Addr end = 0;
     const std::string path =
@@ -98,6 +102,9 @@ const Frame& Symbols::frame_at(std::uintptr_t address) {
 }
 
 std::string Symbols::line_at(std::uintptr_t address) {
+  if (address < kMaxScopes) {
+    return numbered_frame(address).line;
+  }
   Dwfl_Module* const file = dwfl_addrmodule(files_.get(), address);
   const auto* const function = file == nullptr ? nullptr : function_at(file, address);
   if (function == nullptr) {
@@ -107,10 +114,18 @@ std::string Symbols::line_at(std::uintptr_t address) {
   return line.empty() ? own_line(file, function->first) : line;
 }
 
+bool is_in_interpreter(const Frame& frame) {
+  return frame.kind == FrameKind::kLibrary &&
+         (frame.file.starts_with("python") || frame.file.starts_with("libpython") ||
+          frame.file.starts_with("_perfgate_worker")) &&
+         !frame.file.ends_with(".py");
+}
+
 std::string describe_stack(Symbols& symbols, const std::vector<void*>& stack) {
   std::vector<std::string> names;
   for (void* const frame : stack) {
-    const std::uintptr_t call = reinterpret_cast<std::uintptr_t>(frame) - 1;
+    const auto returns_to = reinterpret_cast<std::uintptr_t>(frame);
+    const std::uintptr_t call = returns_to < kMaxScopes ? returns_to : returns_to - 1;
     const Frame& found = symbols.frame_at(call);
     if (found.kind == FrameKind::kOwn) {
       const std::string line = symbols.line_at(call);
@@ -118,7 +133,7 @@ std::string describe_stack(Symbols& symbols, const std::vector<void*>& stack) {
       break;
     }
     if (names.empty() && found.file.starts_with("lib") && found.file != "libc.so" &&
-        found.file != "libstdc++.so") {
+        found.file != "libstdc++.so" && !is_in_interpreter(found)) {
       names.push_back(describe_frame(found));
     }
   }

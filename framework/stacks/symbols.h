@@ -19,7 +19,7 @@ namespace perfgate {
 using ProcessFiles = std::unique_ptr<Dwfl, void (*)(Dwfl*)>;
 ProcessFiles list_process_files();
 
-/// Names addresses in this process's code, from its files' symbol tables.
+/// Names addresses in this process's code, from its files' symbol tables, and numbered frames.
 class Symbols {
  public:
   explicit Symbols(const LoadedCode& code);
@@ -43,6 +43,9 @@ class Symbols {
   std::map<Dwfl_Module*, Functions> functions_;
   std::map<std::uintptr_t, Frame> frames_;
 };
+
+/// Whether it is the native code that runs Python, which says less than the function that it runs.
+bool is_in_interpreter(const Frame& frame);
 
 /// Names the innermost function of the project's, and the innermost of a library that it called,
 /// apart from the C and C++ runtimes. The return addresses have the innermost first.

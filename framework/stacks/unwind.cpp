@@ -74,7 +74,8 @@ bool Unwinder::add_frame(std::uintptr_t address) {
     return false;
   }
   frames.push_back(frames.empty() ? address : address - 1);  // In the call, and not after it.
-  return std::ssize(frames) < Stacks::kMaxDepth - std::ssize(walk_.copy->scopes.scopes) &&
+  const OpenScopes& open = walk_.copy->scopes;
+  return frames.size() + open.scopes.size() + open.depth < Stacks::kMaxDepth &&
          has_table(frames.back());
 }
 
@@ -89,6 +90,9 @@ Unwound Unwinder::unwind(const StackCopy& copy, std::string_view contents,
                : DWARF_CB_ABORT;
   };
   dwfl_getthread_frames(files_.get(), getpid(), on_frame, this);
+  for (std::size_t depth = copy.scopes.depth; depth > 0; --depth) {
+    walk_.found.frames.push_back(copy.scopes.functions[depth - 1]);
+  }
   return std::move(walk_.found);
 }
 

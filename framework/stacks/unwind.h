@@ -11,7 +11,8 @@
 namespace perfgate {
 
 struct Unwound {
-  /// The innermost first: addresses in code, and the numbers of scopes.
+  /// The innermost first: addresses in code and the numbers of scopes, and then those of an
+  /// interpreter's functions.
   std::vector<std::uintptr_t> frames{};
   bool is_whole = false;
 };

@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include <cstring>
 #include <fstream>
 
 #include "io/error.h"
@@ -21,7 +22,9 @@ void turn_rpath_into_runpath(const fs::path& path) {
     return static_cast<bool>(file.read(reinterpret_cast<char*>(&value), sizeof value));
   };
   ElfW(Ehdr) header{};
-  read_at(0, header);
+  if (!read_at(0, header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+    return;  // It is a file of Python.
+  }
   for (std::size_t index = 0; index < header.e_phnum; ++index) {
     ElfW(Phdr) segment{};
     if (!read_at(header.e_phoff + index * sizeof segment, segment) ||

@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
+#include <ATen/record_function.h>
 #include <fcntl.h>
 #include <perfgate/core.h>
 #include <sys/file.h>
@@ -72,6 +73,15 @@ TEST(Step, Leak) {
   std::vector<at::Tensor> kept(1);
   EXPECT_NO_REGRESSION([&] { (leaks ? kept.emplace_back() : kept.back()) = input.neg(); },
                        untimed());
+}
+
+TEST(Scoped, Step) {
+  const int units = changed("slower") ? 10 : 1;
+  const auto step = [&] {
+    RECORD_USER_SCOPE("row of Alice");
+    return compute(units);
+  };
+  EXPECT_NO_REGRESSION(step, {.threshold_percent = 200, .budget_seconds = 0.001});
 }
 
 TEST(Control, Optional) {

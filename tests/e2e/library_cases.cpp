@@ -1,6 +1,5 @@
 // Perf cases of code that is in a shared library. They run in a folder that has project/lib.
 
-#include <ATen/record_function.h>
 #include <dlfcn.h>
 #include <perfgate/core.h>
 #include <sys/stat.h>
@@ -43,9 +42,8 @@ TEST(Library, Opened) {
   EXPECT_NO_REGRESSION([&] { return divide(1); }, kOwnCode);
 }
 
-TEST(Library, Scoped) {
+TEST(Library, Sampled) {
   const auto step = [] {
-    RECORD_USER_SCOPE("row of Alice");
     if (struct sigaction sampled{}; changed("fragile") &&
                                     sigaction(SIGURG, nullptr, &sampled) == 0 &&
                                     sampled.sa_handler != SIG_DFL) {

@@ -22,28 +22,27 @@ TEST_F(E2eReference, ARebuiltLibraryIsPairedWithTheOneThatWasRecorded) {
   }
 }
 
-TEST_F(E2eReference, TheFunctionAndItsScopeComeFirstWithTheBuildOrWithoutIt) {
-  constexpr const char* kScoped = "Library.Scoped";
-  record(kScoped);
-  EXPECT_EQ(read_file(box.baseline(kScoped), 1 << 20).find("Alice"), std::string::npos);
+TEST_F(E2eReference, TheFunctionComesFirstWithTheBuildOrWithoutIt) {
+  constexpr const char* kSampled = "Library.Sampled";
+  record(kSampled);
   build(SLOW_LIBRARY);
   for (const char* control : {"pairs with the reference build", kNoBuild}) {
-    const Outcome outcome = box.perfgate("check", kScoped);
+    const Outcome outcome = box.perfgate("check", kSampled);
     EXPECT_TRUE(outcome.says(control));
-    EXPECT_TRUE(mentions(outcome.cause(kScoped),
-                         {"divide_often in libown.so: ", "in the scope row of Alice"}));
-    EXPECT_FALSE(outcome.at(kScoped).stacks.empty());
+    EXPECT_TRUE(mentions(outcome.cause(kSampled),
+                         {"divide_often in libown.so: "}));
+    EXPECT_FALSE(outcome.at(kSampled).stacks.empty());
     fs::remove_all(box.folder() / "cache");
   }
 }
 
 TEST_F(E2eReference, AFaultWhileStacksAreSampledIsAnErrorToo) {
-  constexpr const char* kScoped = "Library.Scoped";
-  record(kScoped);
+  constexpr const char* kSampled = "Library.Sampled";
+  record(kSampled);
   build(SLOW_LIBRARY);
   box.variables["E2E_CHANGES"] = "fragile";
   EXPECT_TRUE(
-      box.perfgate("check", kScoped).gave(kScoped, Verdict::kError, "while its stacks were"));
+      box.perfgate("check", kSampled).gave(kSampled, Verdict::kError, "while its stacks were"));
 }
 
 TEST_F(E2eReference, ThreadsThatTakeTheStepsCoreFailItAndAreTheCause) {

@@ -190,5 +190,12 @@ set_tests_properties(Heap.Ring PROPERTIES DEPENDS Ends)
   EXPECT_TRUE(box.cli({"report", results}).exited(0));
 }
 
+TEST_F(E2eState, AScopeIsNamedInACauseAndNotInABaseline) {
+  ASSERT_TRUE(box.perfgate("record", "Scoped.Step").exited(0));
+  EXPECT_EQ(read_file(box.baseline("Scoped.Step"), 1 << 20).find("Alice"), std::string::npos);
+  box.variables["E2E_CHANGES"] = "slower";
+  EXPECT_TRUE(box.perfgate("check", "Scoped.Step").says("in the scope row of Alice"));
+}
+
 }  // namespace
 }  // namespace perfgate::e2e

@@ -4,6 +4,7 @@
 #include <random>
 #include <set>
 
+#include "measure/aside.h"
 #include "measure/heap.h"
 #include "support/expect.h"
 #include "support/fake_device.h"
@@ -43,6 +44,21 @@ TEST(MemoryPass, KeepsTheFirstCallApartFromTheSteadyState) {
   EXPECT_EQ(memory.peak_bytes, 320);
   EXPECT_EQ(memory.total_bytes, 6320);
   EXPECT_EQ(memory.first_call_bytes, 5320);
+  EXPECT_EQ(memory.allocations, 2);
+  EXPECT_EQ(memory.leak_bytes, 0);
+}
+
+TEST(MemoryPass, WhatAStepSetsAsideIsInNoPeakAndIsNoLeak) {
+  const Memory memory = count([](FakeDevice& device, int /*index*/) {
+    device.allocate(300);
+    set_aside(true);
+    device.allocate(9000);
+    device.release(8950);
+    set_aside(false);
+    device.allocate(20);
+    device.release(320);
+  });
+  EXPECT_EQ(memory.peak_bytes, 320);
   EXPECT_EQ(memory.allocations, 2);
   EXPECT_EQ(memory.leak_bytes, 0);
 }

@@ -1,7 +1,8 @@
 # Never built: the tests below compile these in projects of their own. This tells clang-tidy how.
 add_library(consumer_sources OBJECT EXCLUDE_FROM_ALL
   ../../examples/attention/attention.cpp ../../examples/attention/attention_perf.cpp
-  extras/mixed.cpp)
+  ../../examples/words/words.cpp ../../examples/words/words_bench.cpp
+  ../../examples/words/words_perf.cpp extras/mixed.cpp)
 perfgate_project_target(consumer_sources)
 target_link_libraries(consumer_sources PRIVATE perfgate::perfgate dpnn::dpnn)
 
@@ -49,5 +50,7 @@ if(PROJECT_IS_TOP_LEVEL)
   add_package_test(RefusesOtherVersionsOfItsDependencies versions.sh TIMEOUT 600)
   add_package_test(AnInstallCanRememberWhereLibTorchIs rpath.sh TIMEOUT 600)
   add_package_test(ANewProjectGatesItsCaseFromTheArchive archive.sh TIMEOUT 1200)
+  add_package_test(PlainCppAndGoogleBenchmarkAreGatedWithNoLibTorch without_torch.sh
+    TIMEOUT 2400 PROCESSORS 2)
   add_package_test(ANewProjectGatesItsCaseFromAGitUrl git_url.sh TIMEOUT 2400 PROCESSORS 2)
 endif()

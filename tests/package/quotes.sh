@@ -3,6 +3,7 @@
 source "$(dirname "$0")/common.sh"
 
 page=$(<"$checkout/docs/getting-started.md")
-for file in "$checkout"/examples/attention/{CMakeLists.txt,attention_perf.cpp}; do
+for file in "$checkout"/examples/attention/{CMakeLists.txt,attention_perf.cpp} \
+  "$checkout"/examples/words/{CMakeLists.txt,words_perf.cpp,words_bench.cpp}; do
   [[ $page == *"$(<"$file")"* ]] || fail "docs/getting-started.md does not quote $file"
 done

@@ -25,8 +25,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--output", type=Path, required=True, help="results folder; runs already in it are kept")
     add("--programs", type=Path, default=Path("build/bin"), help="default: %(default)s")
     add("--neighbour", metavar="COMMAND", help="the load that runs beside every second run")
-    add("--pytest-python", default=sys.executable, help="an interpreter with pytest-benchmark")
-    add("--torch-python", default=sys.executable, help="one with transformers and this LibTorch")
+    add("--pytest-python", default=sys.executable, help="one with pytest-benchmark, perfgate")
+    add("--torch-python", default=sys.executable, help="one with those, torch, transformers")
     add("--earlier-programs", type=Path, help="build/bin of a release to take turns with")
     add("--peer-seconds", type=float, default=0.3, help="a peer's time per case (%(default)s)")
     add("--no-stacks", action="store_true", help="name no function, so that a failure is quicker")
@@ -71,7 +71,7 @@ def run_phases(arguments: argparse.Namespace, space: Workspace, log: RunLog) -> 
                 continue
             if time.monotonic() > deadline:
                 return
-            load = arguments.neighbour if index % 2 else None
+            load = arguments.neighbour if index % 2 and not phase.is_quiet else None
             run = run_once(phase, space.of_run(phase.name, index), load)
             log.append(run)
             red = [case["name"] for case in run.cases if case.get("verdict") == "regressed"]

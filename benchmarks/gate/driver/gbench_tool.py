@@ -15,11 +15,12 @@ LIMIT = 1.10
 
 
 def measure(space: Workspace, suite: str, injection: str) -> dict[str, list[float]]:
-    """Each case's wall time per iteration in ns, for every repetition."""
+    """Each case's wall time for an iteration of all its threads in ns, for every repetition."""
+    own = {"Own": "own/own_gbench", "Sources": "sources/ungated"}.get(suite)
     done = space.execute(
         [
-            space.output / "own/own_gbench" if suite == "Own" else space.programs / "gbench_cases",
-            f"--benchmark_filter=^{suite}",
+            space.output / own if own else space.programs / "gbench_cases",
+            f"--benchmark_filter=^{'' if suite == 'Sources' else suite}",
             f"--benchmark_repetitions={REPETITIONS}",
             "--benchmark_enable_random_interleaving=true",
             f"--benchmark_min_time={space.peer_seconds / REPETITIONS}",
@@ -28,9 +29,12 @@ def measure(space: Workspace, suite: str, injection: str) -> dict[str, list[floa
         injection,
     )
     times: dict[str, list[float]] = defaultdict(list)
-    for entry in json.loads(done.stdout)["benchmarks"]:
+    report = json.loads(done.stdout)
+    # Before version 1.9, which names itself, it divided the time among the threads.
+    is_divided = report["context"].get("library_version", "v1.7") < "v1.9"
+    for entry in report["benchmarks"]:
         if entry["run_type"] == "iteration":
-            times[entry["run_name"]].append(entry["real_time"])
+            times[entry["run_name"]].append(entry["real_time"] * (entry["threads"] if is_divided else 1))
     return times
 
 

@@ -10,19 +10,20 @@ from results import Outcome
 from workspace import BenchmarkError, Workspace
 
 
-def _invoke(
+def invoke(
     space: Workspace,
     command: str,
     arguments: list[str | Path],
     injection: str,
     folder: Path | None = None,
+    program: Path | None = None,
 ) -> Outcome:
     report = space.fresh_report()
     if space.evidence and command in ("check", "compare"):
         arguments = ["--evidence-dir", space.evidence, *arguments]
         arguments += [] if space.names_functions else ["--without", "stacks"]
     done = space.execute(
-        [space.programs / "perfgate", command, "--json", report, *arguments],
+        [program or space.programs / "perfgate", command, "--json", report, *arguments],
         injection,
         exit_codes=(0,) if command == "record" else (0, 1, 2, 3),
         folder=folder,
@@ -42,7 +43,7 @@ def _run(space: Workspace, suite: str, arguments: list[str | Path], injection: s
     command, *rest = arguments
     shared: list[str | Path] = ["--baselines", _baselines(space, suite, rest)]
     chosen = [] if "--filter" in rest else ["--filter", f"{suite}.*"]
-    return _invoke(space, str(command), [*shared, *chosen, *rest], injection)
+    return invoke(space, str(command), [*shared, *chosen, *rest], injection)
 
 
 def on_tier(space: Workspace, command: str, *flags: str) -> Outcome:
@@ -51,22 +52,22 @@ def on_tier(space: Workspace, command: str, *flags: str) -> Outcome:
     baselines = _baselines(space, "tier", flags)
     if command != "record" and not baselines.exists():
         raise BenchmarkError("the pre-merge tier has no baselines: run the tier_record phase first")
-    return _invoke(space, command, ["--baselines", baselines, *flags, *binaries], "none")
+    return invoke(space, command, ["--baselines", baselines, *flags, *binaries], "none")
 
 
 def on_committed_tier(space: Workspace) -> Outcome:
     """Checks the same against the project's own baselines, which are from another day."""
-    return _invoke(space, "check", ["--strict", *(space.programs / name for name in TIER)], "none")
+    return invoke(space, "check", ["--strict", *(space.programs / name for name in TIER)], "none")
 
 
 def on_own_code(space: Workspace, command: str, *flags: str, injection: str = "none") -> Outcome:
     chosen = [] if command == "record" or "--filter" in flags else ["--filter", "Own.*"]
-    return _invoke(space, command, [*chosen, *flags, space.output / "own" / "own_cases"], injection)
+    return invoke(space, command, [*chosen, *flags, space.output / "own" / "own_cases"], injection)
 
 
 def on_deployed(space: Workspace, command: str, tests: str, *words: str) -> Outcome:
     arguments: list[str | Path] = ["--filter", tests, *words, "build/deployed_cases"]
-    return _invoke(space, command, arguments, "none", space.output / "deployed")
+    return invoke(space, command, arguments, "none", space.output / "deployed")
 
 
 def record(space: Workspace, suite: str, *flags: str) -> Outcome:

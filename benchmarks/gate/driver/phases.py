@@ -10,6 +10,7 @@ import gbench_tool
 import perfgate_tool
 import pytest_tool
 import rebuild
+import sources
 from perfgate_tool import check, compare, on_committed_tier, on_deployed, on_own_code, on_tier
 from results import Outcome
 from workspace import Workspace
@@ -33,6 +34,7 @@ class Phase:
     runs: int | None = None
     # Comes before each run, and before its load.
     prepare: Callable[[Workspace], None] = lambda _: None
+    is_quiet: bool = False
 
 
 def _true_sizes(space: Workspace) -> Outcome:
@@ -90,6 +92,27 @@ def _deployed(
     )
 
 
+def _source(
+    name: str,
+    edit: Callable[..., None],
+    gate: Callable[..., Outcome],
+    own_rule: Callable[[Workspace], Outcome],
+    time_both: Callable[[Workspace], Outcome],
+) -> list[Phase]:
+    def slow_down(space: Workspace) -> None:
+        edit(space, 10)
+
+    start = f"source_{name}"
+    return [
+        Phase(f"{start}_record", lambda space: gate(space, "record"), prepare=edit),
+        Phase(f"{start}_unchanged", lambda space: gate(space, "check"), 40, edit),
+        Phase(f"{start}_slow10", lambda space: gate(space, "check"), 8, slow_down),
+        Phase(f"{start}_tool_unchanged", own_rule, 20, edit),
+        Phase(f"{start}_tool_slow10", own_rule, 6, slow_down),
+        Phase(f"{start}_times", time_both, 8, edit, is_quiet=True),
+    ]
+
+
 def _earlier(phase: Phase) -> Phase:
     return Phase(
         f"earlier_{phase.name}",
@@ -115,7 +138,7 @@ PHASES = (
     _deployed("deployed_record", None, "record", "*"),
     _earlier(_deployed("deployed_record", None, "record", "Threads.*:Model.*")),
     Phase("gbench_record", gbench_tool.record),
-    Phase("pytest_record", pytest_tool.record),
+    Phase("pytest_record", lambda space: pytest_tool.record(space, space.pytest_python)),
     Phase("unchanged", lambda space: check(space, "Main", "none", "--strict"), 60),
     Phase("slow10", lambda space: check(space, "Main", "slow:10"), 10),
     Phase("unchanged_full", lambda space: check(space, "Main", "none", *MAIN_FULL), 2),
@@ -170,6 +193,20 @@ PHASES = (
     _deployed("crowd_git", 6, "compare", "Crowd.*", "HEAD", crowded=True),
     Phase("gbench_unchanged", lambda space: gbench_tool.check(space, "none"), 10),
     Phase("gbench_slow10", lambda space: gbench_tool.check(space, "slow:10"), 2),
-    Phase("pytest_unchanged", lambda space: pytest_tool.check(space, "none"), 10),
-    Phase("pytest_slow10", lambda space: pytest_tool.check(space, "slow:10"), 2),
+    Phase("pytest_unchanged", lambda space: pytest_tool.check(space, "none", space.pytest_python), 10),
+    Phase("pytest_slow10", lambda space: pytest_tool.check(space, "slow:10", space.pytest_python), 2),
+    *_source(
+        "gbench",
+        sources.rebuild_gbench,
+        sources.gate_gbench,
+        lambda space: gbench_tool.check(space, "none", "Sources"),
+        sources.time_gbench,
+    ),
+    *_source(
+        "python",
+        sources.rewrite_python,
+        sources.gate_python,
+        sources.pytest_rule,
+        sources.time_python,
+    ),
 )

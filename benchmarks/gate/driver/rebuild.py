@@ -32,12 +32,15 @@ def own_code(
     space: Workspace, slowdown_percent: int = 0, faults: bool = False, load_percent: int = 0
 ) -> None:
     """Builds benchmarks/own_code in the output folder, against an installed perfgate."""
-    build = space.output / "own"
+    project(space, OWN_CODE, space.output / "own", variant(slowdown_percent, faults, load_percent))
+
+
+def project(space: Workspace, source: Path, build: Path, variant_text: str) -> None:
     build.mkdir(exist_ok=True)
-    (build / "variant.h").write_text(variant(slowdown_percent, faults, load_percent))
+    (build / "variant.h").write_text(variant_text)
     if not (build / "CMakeCache.txt").exists():
         options = ["-DCMAKE_BUILD_TYPE=Release", f"-Dperfgate_DIR={install(space)}"]
-        space.execute(["cmake", "-S", OWN_CODE, "-B", build, *options])
+        space.execute(["cmake", "-S", source, "-B", build, *options])
     space.execute(["cmake", "--build", build, "--parallel", "2"])
 
 

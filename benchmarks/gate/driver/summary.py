@@ -284,9 +284,41 @@ def _kinds(log: RunLog) -> str:
     )
 
 
+def _sources(log: RunLog) -> str:
+    def seconds(runs: list[Run], file: str) -> str:
+        times = [case["seconds"] for case in _cases(runs) if case["name"].startswith(file)]
+        return f"{mean(times):.1f} s" if times else "not run"
+
+    def agreement(runs: list[Run]) -> str:
+        ratios = {
+            name: median(case["step_ns"] / case["tool_ns"] for case in _cases(runs, name))
+            for name in _names(runs)
+        }
+        return ", ".join(f"{name} {ratio:.3f}" for name, ratio in ratios.items())
+
+    rows: list[tuple[str, str, Measure]] = [
+        ("Unchanged: red runs", "unchanged", _run_rate(_regressed)),
+        ("Unchanged: inconclusive cases", "unchanged", _case_rate(_inconclusive)),
+        ("The tool's rule: red runs", "tool_unchanged", _run_rate(_regressed)),
+        ("+10% caught", "slow10", _case_rate(_regressed)),
+        ("The tool's rule: +10% caught", "tool_slow10", _case_rate(_regressed)),
+        ("A clean case", "unchanged", lambda runs: seconds(runs, "")),
+        ("A clean case with torch", "unchanged", lambda runs: seconds(runs, "test_tensors")),
+        ("Times over the tool's", "times", agreement),
+    ]
+    return _table(
+        ("Source", "Google Benchmark", "pytest-benchmark"),
+        (
+            (title, *(measure(log.of(f"source_{name}_{phase}")) for name in ("gbench", "python")))
+            for title, phase, measure in rows
+        ),
+    )
+
+
 def render(log: RunLog) -> str:
     note = (
         "Bounds are 95% Clopper-Pearson. Detection counts each case of each run as one trial, and "
         "`inconclusive` as a miss."
     )
-    return "\n\n".join([note, _targets(log), _per_case(log), _kinds(log), _true_sizes(log)])
+    tables = (_targets, _per_case, _kinds, _true_sizes, _sources)
+    return "\n\n".join([note, *(table(log) for table in tables)])

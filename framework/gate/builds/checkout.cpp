@@ -15,11 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* kCheckoutMark = ".perfgate-checkout";
 
-const fs::path& working_tree() {
-  static const fs::path kTop = fs::canonical(git({"rev-parse", "--show-toplevel"}));
-  return kTop;
-}
-
 /// From the top of the working tree, and empty for a path outside it.
 fs::path place_of(const fs::path& path) {
   std::error_code unreadable;
@@ -33,6 +28,11 @@ fs::path place_of(const fs::path& path) {
 fs::path link_target(const fs::path& top, const fs::path& place) { return top / "." / place; }
 
 }  // namespace
+
+const fs::path& working_tree() {
+  static const fs::path kTop = fs::canonical(git({"rev-parse", "--show-toplevel"}));
+  return kTop;
+}
 
 void make_runnable(const fs::path& checkout) {
   const std::string listed =

@@ -11,6 +11,9 @@
 
 namespace perfgate {
 
+/// The top of the repository that this process runs in.
+const std::filesystem::path& working_tree();
+
 /// Marks a finished checkout, and gives it a link to each file or folder that the working tree has,
 /// git does not track and the checkout lacks, such as a downloaded data set.
 void make_runnable(const std::filesystem::path& checkout);

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "gate/builds/checkout.h"
+#include "gate/python.h"
 #include "io/json_reader.h"
 #include "io/text.h"
 #include "process/janitor.h"
@@ -74,11 +75,14 @@ void export_folder(const std::string& commit, const std::string& path, const fs:
   }
 }
 
-void run_build(const JobSettings& project, const std::string& device, const fs::path& checkout,
+void run_build(const Settings& settings, const JobSettings& project, const std::string& device, const fs::path& checkout,
                const std::string& name) {
   std::vector<std::string> variables;
   if (!checkout.empty()) {
     variables = variables_in(checkout, project.all_binaries());
+    if (project.has_python()) {
+      make_own_environment(settings, checkout, variables);
+    }
   }
   // The device is named, since the machine that builds may not have it.
   variables.push_back("PERFGATE_DEVICE=" + device);
@@ -111,7 +115,7 @@ KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
     launcher.say("Building " + commit);
     const Janitor janitor(R"([ ! -e "$0/.git" ] || git worktree remove --force "$0")", checkout);
     git({"worktree", "add", "--quiet", "--force", "--detach", checkout, commit});
-    run_build(project, settings.device == "auto" ? today.environment.device : settings.device,
+    run_build(settings, project, settings.device == "auto" ? today.environment.device : settings.device,
               checkout, "the build of " + commit);
     // From here on, the repository knows nothing of it.
     const fs::path notes = git({"-C", checkout, "rev-parse", "--absolute-git-dir"});
@@ -131,9 +135,12 @@ KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
   };
   // A build holds its own path, and may suit only this kind of machine. One from release 0.2.0,
   // which lacks the first word, may be of the working tree's sources.
-  const std::vector<std::string> key{
+  std::vector<std::string> key{
       "in its checkout",  commit, project.build, cache.folder(), environment_key(today.environment),
       today.code.libtorch};
+  if (project.has_python()) {
+    key.push_back(find_python(settings));  // Its packages show through the checkout's own.
+  }
   return cache.obtain(stable_hash(join(key, "\n")), build, starts);
 }
 

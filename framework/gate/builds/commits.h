@@ -25,7 +25,7 @@ JobSettings settings_for(const std::string& commit);
 
 /// In a commit's checkout, or with an empty one, in the working folder. `name` stands for it in an
 /// error.
-void run_build(const JobSettings& project, const std::string& device,
+void run_build(const Settings& settings, const JobSettings& project, const std::string& device,
                const std::filesystem::path& checkout, const std::string& name);
 
 /// A checkout of the commit in the cache, built there by `project`'s commands, and so with whatever

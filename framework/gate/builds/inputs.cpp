@@ -50,8 +50,11 @@ void require_inputs(const CaseRunner& runner, const Inputs& known, const Counts&
 void name_changed_files(const CaseRunner& runner, const std::optional<Inputs>& before,
                         const Counts& now, CaseResult& result) {
   if (before && result.verdict == Verdict::kRegressed) {
-    if (const auto changed = find_changed(*before, inputs_of(now), project_of(runner));
-        !changed.empty()) {
+    std::vector<ReadFile> changed = find_changed(*before, inputs_of(now), project_of(runner));
+    std::erase_if(changed, [&](const ReadFile& file) {  // Those are code, whose functions are named.
+      return std::ranges::count(now.code.modules, file.path) > 0;
+    });
+    if (!changed.empty()) {
       result.cause.insert(result.cause.begin(), name_files(runner, changed));
     }
   }

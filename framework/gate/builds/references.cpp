@@ -1,6 +1,7 @@
 #include "gate/builds/references.h"
 
 #include "gate/builds/inputs.h"
+#include "gate/python.h"
 #include "io/codec.h"
 #include "io/text.h"
 #include "store/input_copy.h"
@@ -24,10 +25,10 @@ std::string name_with(const std::string& build, const std::optional<Inputs>& inp
 }
 
 /// A library that is found by a path which was not kept is today's.
-void require_kept_libraries(const KeptBuild& kept, const LoadedCode& loaded) {
+void require_kept_libraries(const KeptBuild& kept, const KeptBuild& inputs, const LoadedCode& loaded) {
   for (const std::filesystem::path& library : loaded.own_libraries()) {
     const auto original = kept.manifest.originals.find(library.filename());
-    if (original != kept.manifest.originals.end() && !lies_under(library, kept.files) &&
+    if (original != kept.manifest.originals.end() && !lies_under(library, kept.files) && !lies_under(library, inputs.files) &&
         hash_once(library) != original->second) {
       throw Error(fmt::format("it loads {}, which has changed since, in place of its own copy",
                               library.string()));
@@ -125,12 +126,12 @@ ReferenceBuild ReferenceBuilds::find(const CaseRunner& runner, const StoredBasel
   if (swaps.empty() && has_its_libtorch && !name.empty() && is_todays(*code, known, today)) {
     return same_build(runner, known);
   }
-  const auto verify = [&runner, code, known, libtorch = baseline.libtorch](
+  const auto verify = [&runner, code, kept, known, libtorch = baseline.libtorch](
                           const Hello& hello, const Counts& its, const Counts& candidate) {
     if (!libtorch.empty() && hello.code.libtorch != libtorch) {
       throw Error("the LibTorch that it was recorded with is no longer there");
     }
-    require_kept_libraries(*code, its.code);
+    require_kept_libraries(*code, *kept, its.code);
     // A build that does not tell what it has opened is taken to read what today's does.
     require_inputs(runner, known, its.opened ? its : candidate);
   };
@@ -139,6 +140,11 @@ ReferenceBuild ReferenceBuilds::find(const CaseRunner& runner, const StoredBasel
                        .binary = kept->files / kept->manifest.program,
                        .variables = {"LD_LIBRARY_PATH=" + library_path_of(*code, today)},
                        .verify = verify};
+  if (is_python(build.binary)) {
+    const std::filesystem::path project = kept->manifest.project;
+    build.variables.push_back(spell_moves(
+        {{project_of(runner), kept->files / project.relative_path()}, {"/", kept->files}}));
+  }
   if (!swaps.empty()) {
     build.variables.push_back(spell_swaps(swaps));
   }

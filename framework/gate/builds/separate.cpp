@@ -1,6 +1,7 @@
 #include "gate/builds/separate.h"
 
 #include <algorithm>
+#include <set>
 
 #include "io/error.h"
 #include "io/system.h"
@@ -39,6 +40,18 @@ void require_separate_libraries(const LoadedCode& base, const LoadedCode& candid
   std::error_code gone;
   if (fs::equivalent(base.program, candidate.program, gone)) {
     return;
+  }
+  std::set<fs::path> modules;
+  for (const std::string& module : base.modules) {
+    modules.insert(fs::weakly_canonical(module, gone));
+  }
+  for (const std::string& module : candidate.modules) {
+    if (modules.contains(fs::weakly_canonical(module, gone))) {
+      throw Error(fmt::format(
+          "both builds import {}, so a change in it cannot show. Have a `build` line of "
+          "ci/perfgate.ini make or install it, such as `pip install .`",
+          module));
+    }
   }
   const std::vector<fs::path> of_base = base.own_libraries();
   for (const fs::path& library : candidate.own_libraries()) {

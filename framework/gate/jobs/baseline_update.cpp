@@ -8,7 +8,7 @@
 namespace perfgate {
 namespace {
 
-/// Holds the key of the runner that made a recording. It is written last, so the recording is
+/// Holds the keys of the runner that made a recording. It is written last, so the recording is
 /// whole.
 constexpr const char* kClassFile = "runner-class";
 
@@ -38,12 +38,15 @@ void update(Job& job) {
     throw Error("--reason: it is empty");
   }
   job.build();
-  const std::string key = environment_key(job.open_device(binaries.front()).environment);
-  if (!read_project(job.project.baselines).commits(key)) {
-    throw Error(
-        fmt::format("the environments in {}/perfgate.json do not include this class of runner, {}",
-                    job.project.baselines, key));
+  const std::set<std::string> keys = job.list_keys(job.open_device(binaries.front()), binaries);
+  for (const std::string& key : keys) {
+    if (!read_project(job.project.baselines).commits(key)) {
+      throw Error(
+          fmt::format("the environments in {}/perfgate.json do not include this class of runner, {}",
+                      job.project.baselines, key));
+    }
   }
+  const std::string key = join(keys, " ");
   const Scratch scratch(job);
   Settings settings = job.settings;
   settings.baselines = scratch.baselines();
@@ -52,7 +55,7 @@ void update(Job& job) {
     return record(launcher, binaries, {.reason = options.reason, .prune = true});
   });
   write_results(job.out / "results.json", results.cases, results.run);
-  say_on_terminal(scratch.write_patch(key) ? "To store the recording, run: git apply " +
+  say_on_terminal(scratch.write_patch(keys) ? "To store the recording, run: git apply " +
                                                  shell_quote((job.out / "baselines.patch").string())
                                            : fmt::format("No baseline of {} changed", key));
   write_file_atomically(job.out / kClassFile, key + "\n");
@@ -73,7 +76,11 @@ void propose(Job& job) {
   for (const std::filesystem::path& marker : markers) {
     std::string key = read_file(marker, 1024);
     key.erase(key.find_last_not_of("\r\n") + 1);
-    if (!recorded.insert(key).second) {
+    const std::size_t earlier = recorded.size();
+    for (const std::string_view one : split(key, ' ')) {
+      recorded.emplace(one);
+    }
+    if (recorded.size() == earlier) {
       lines.push_back(code_span(key) + " was recorded twice, and the first recording is used.");
       continue;
     }

@@ -5,6 +5,7 @@
 
 #include <fstream>
 #include <iostream>
+#include <span>
 
 #include "io/system.h"
 #include "process/janitor.h"
@@ -25,7 +26,7 @@ void ignore_variables() {
   }
   for (const std::string& name : names) {
     if (name.starts_with("PERFGATE_") && !name.starts_with("PERFGATE_CACHE_") &&
-        name != "PERFGATE_LOCK_DIR" && name != "PERFGATE_TIMEOUT") {
+        name != "PERFGATE_LOCK_DIR" && name != "PERFGATE_TIMEOUT" && name != "PERFGATE_PYTHON") {
       say_on_terminal("Ignoring " + name);
       unsetenv(name.c_str());
     }
@@ -103,7 +104,7 @@ void Job::require_device() {
 
 void Job::build() const {
   if (!options.no_build) {
-    run_build(project, options.device, {}, "the build");
+    run_build(settings, project, options.device, {}, "the build");
   }
 }
 
@@ -114,6 +115,18 @@ Hello Job::open_device(const std::string& binary) const {
     throw Error(
         fmt::format("{} did not start on the device {}: {}", binary, options.device, error.what()));
   }
+}
+
+std::set<std::string> Job::list_keys(const Hello& first,
+                                     const std::vector<std::filesystem::path>& binaries) const {
+  std::set<std::string> keys{environment_key(first.environment)};
+  for (const std::filesystem::path& binary : std::span(binaries).subspan(1)) {
+    try {
+      keys.insert(environment_key(open_device(binary).environment));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its own turn will say so.
+    }
+  }
+  return keys;
 }
 
 void Job::copy_baselines(const fs::path& folder) const {

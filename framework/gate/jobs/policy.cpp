@@ -8,6 +8,7 @@
 
 #include "io/error.h"
 #include "io/text.h"
+#include "model/test_filter.h"
 
 namespace perfgate {
 namespace {
@@ -49,7 +50,7 @@ std::string tests_with(const std::vector<CaseResult>& results, const std::set<Ve
   std::set<std::string> tests;
   for (const CaseResult& result : results) {
     if (!result.test.empty() && verdicts.contains(result.verdict)) {
-      tests.insert(result.test);
+      tests.insert(pattern_of(result.test));
     }
   }
   return join(tests, ":");
@@ -74,7 +75,9 @@ JobSettings parse_job_settings(std::string_view listing, const std::string& sour
   if (version != "1") {
     throw Error(fmt::format("version is '{}', and this perfgate reads version 1", version));
   }
-  return settings.build.empty() ? throw Error("build is missing") : settings;
+  const bool needs_none =
+      settings.has_python() && std::ranges::all_of(settings.all_binaries(), is_python);
+  return settings.build.empty() && !needs_none ? throw Error("build is missing") : settings;
 } catch (const Error& error) {
   throw Error(source + ": " + error.what());
 }

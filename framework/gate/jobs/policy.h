@@ -2,11 +2,13 @@
 
 // What the jobs of a pipeline decide, apart from how they build and measure.
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "model/loaded_code.h"
 #include "model/result.h"
 
 namespace perfgate {
@@ -25,6 +27,7 @@ struct JobSettings {
     binaries.insert(binaries.end(), nightly.begin(), nightly.end());
     return binaries;
   }
+  [[nodiscard]] bool has_python() const { return std::ranges::any_of(all_binaries(), is_python); }
 };
 
 /// `listing` is what `git config --null --list` makes of the file, which `source` names.

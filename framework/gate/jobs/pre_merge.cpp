@@ -23,10 +23,11 @@ class PreMerge {
     }
     job.build();
     hello_ = job.open_device(job.project.pre_merge.front());
-    key_ = environment_key(hello_.environment);
+    keys_ = job.list_keys(hello_, {job.project.pre_merge.begin(), job.project.pre_merge.end()});
     const Settings strict = job.gate_settings();
     const auto has_times = [&](const std::filesystem::path& folder) {
-      return !find_files(folder / key_, "*.json").empty();
+      return std::ranges::none_of(
+          keys_, [&](const std::string& key) { return find_files(folder / key, "*.json").empty(); });
     };
     method_ = choose_method(has_times(base_.baselines()) && has_times(strict.baselines),
                             base_.settings(), job.project);
@@ -49,7 +50,7 @@ class PreMerge {
     constexpr std::array kMethods{
         "its stored times", "a build of the merge base, since it has no stored times on both sides",
         "the branch's own baselines, since the merge base has none of these binaries"};
-    job.summarise(fmt::format("Ran on {}, against {}. The merge base is {}.", code_span(key_),
+    job.summarise(fmt::format("Ran on {}, against {}. The merge base is {}.", code_span(join(keys_, ", ")),
                               kMethods.at(static_cast<std::size_t>(method_)), base_.commit()));
     suggest_bisection();
     summarise_changes_to_the_gate();
@@ -196,7 +197,9 @@ class PreMerge {
   void make_patch(const PatchPlan& plan, const std::vector<Leniency>& unexplained) {
     const Job& job = *job_;
     const bool wanted = !plan.worse.empty() || !plan.others.empty();
-    const bool records = wanted && read_project(job.project.baselines).commits(key_);
+    const bool records = wanted && std::ranges::any_of(keys_, [&](const std::string& key) {
+      return read_project(job.project.baselines).commits(key);
+    });
     if (!records && unexplained.empty()) {
       job.summarise(!wanted ? ""
                             : "There is no baseline patch, since `perfgate.json` does not list "
@@ -211,7 +214,7 @@ class PreMerge {
     if (records) {
       record_for_patch(plan, scratch);
     }
-    if (!scratch.write_patch(key_)) {
+    if (!scratch.write_patch(keys_)) {
       job.summarise(plan.worse.empty()
                         ? ""
                         : "Nothing could be recorded for a patch; `record.log` says why.");
@@ -233,7 +236,7 @@ class PreMerge {
   Job* job_;
   MergeBase base_;
   Hello hello_;
-  std::string key_;
+  std::set<std::string> keys_;
   Method method_ = Method::kStoredTimes;
   Results results_;
 };

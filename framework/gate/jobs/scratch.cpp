@@ -35,11 +35,15 @@ void Scratch::apply(const std::filesystem::path& patch) const {
   run_git(command, patch.string() + " does not apply; was it recorded on another commit?");
 }
 
-bool Scratch::write_patch(const std::string& key) const {
+bool Scratch::write_patch(const std::set<std::string>& keys) const {
   const std::filesystem::path draft = job_->work / "baselines.patch";
   run_git({"add", "--all", "--force"});
-  run_git({"--literal-pathspecs", "diff-index", "--cached", "--patch", "--output=" + draft.string(),
-           tree_, "--", job_->project.baselines + "/" + key, reasons()});
+  std::vector<std::string> command{"--literal-pathspecs", "diff-index", "--cached", "--patch", "--output=" + draft.string(),
+           tree_, "--", reasons()};
+  for (const std::string& key : keys) {
+    command.push_back(job_->project.baselines + "/" + key);
+  }
+  run_git(command);
   if (!std::filesystem::is_empty(draft)) {
     write_file_atomically(job_->out / "baselines.patch", read_file(draft, SIZE_MAX / 2));
   }

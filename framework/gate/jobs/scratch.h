@@ -14,7 +14,7 @@ class Scratch {
   [[nodiscard]] std::filesystem::path baselines() const { return root_ / job_->project.baselines; }
   void apply(const std::filesystem::path& patch) const;
   /// Writes the job's baselines.patch for that class of runner, or for all. False if it is empty.
-  bool write_patch(const std::string& key = "") const;
+  bool write_patch(const std::set<std::string>& keys = {""}) const;
 
  private:
   [[nodiscard]] std::string reasons() const {

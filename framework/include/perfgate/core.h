@@ -1,6 +1,8 @@
 #pragma once
 
+#ifndef PERFGATE_WITHOUT_TORCH
 #include <c10/core/Device.h>
+#endif
 #include <gtest/gtest.h>
 #include <perfgate/options.h>
 
@@ -19,9 +21,11 @@
 
 namespace perfgate {
 
+#ifndef PERFGATE_WITHOUT_TORCH
 /// The device under test: the one that --device or PERFGATE_DEVICE names, else the GPU if there is
 /// one, else the CPU. Throws std::runtime_error if the named device is absent.
 c10::Device device();
+#endif
 
 /// Not part of the interface.
 namespace detail {

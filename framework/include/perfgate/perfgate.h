@@ -4,4 +4,6 @@
 // <perfgate/core.h> leaves out the front end, and compiles several times faster.
 
 #include <perfgate/core.h>
+#ifndef PERFGATE_WITHOUT_TORCH
 #include <torch/torch.h>
+#endif

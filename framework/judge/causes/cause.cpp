@@ -89,6 +89,9 @@ Remarks explain_work(const Outline& before, const Outline& now) {
   if (before.own_operators != now.own_operators) {
     return {{Remark::kOtherThreads, {}, both(before.own_operators, now.own_operators)}};
   }
+  if (before.steps + now.steps == 0 && !now.settings.contains("threads")) {
+    return {};  // It runs without LibTorch.
+  }
   return {{Remark::kSameWork, {}, {static_cast<double>(now.steps - before.steps)}}};
 }
 

@@ -48,6 +48,12 @@ bool says_why(const Remark& cause) {
   return std::ranges::count(kReasons, cause.kind) > 0;
 }
 
+/// Whether a function is written inside a test, of GoogleTest's or of pytest's.
+bool is_in_a_test(const std::string& function) {
+  return function.find("::TestBody") != std::string::npos ||
+         function.find(".<locals>.") != std::string::npos;
+}
+
 /// Undoes what a baseline hides. The program itself may have been copied under another name.
 Stacks in_terms_of(Stacks before, const Stacks& now) {
   for (Stacks::Node& node : before.nodes) {
@@ -93,7 +99,7 @@ std::vector<Charge> charge_functions(const StackChanges& changes) {
     charge.add(change);
     charge.is_the_step &=
         std::ranges::count(stack, FrameKind::kOwn, &Frame::kind) == 0 ||
-        (function == stack.front() && function.name.find("::TestBody") != std::string::npos);
+        (function == stack.front() && is_in_a_test(function.name));
     if (change.growth() > charge.worst.growth()) {
       charge.worst = change;
     }

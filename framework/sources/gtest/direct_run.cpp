@@ -10,7 +10,7 @@
 #include "io/text.h"
 #include "report/results_output.h"
 #include "report/text_report.h"
-#include "sources/gtest/build_info.h"
+#include "worker/build_info.h"
 
 namespace perfgate {
 namespace {

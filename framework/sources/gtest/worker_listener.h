@@ -1,34 +1,32 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include <perfgate/core.h>
 
 #include <memory>
 
-#include "gate/protocol.h"
-#include "measure/device.h"
-#include "sources/gtest/plain_process.h"
+#include "worker/session.h"
 
 namespace perfgate {
 
 std::vector<std::string> list_tests(const testing::UnitTest& program, bool only_selected);
 
-/// Turns a test binary into a worker: introduces it, serves its cases and reports how it ended.
-class WorkerListener : public testing::EmptyTestEventListener {
+/// Tells a worker's session what GoogleTest does.
+class WorkerListener : public testing::EmptyTestEventListener, Source {
  public:
-  explicit WorkerListener(Channel channel) : channel_(std::move(channel)) {}
+  explicit WorkerListener(std::unique_ptr<Session> session) : session_(std::move(session)) {}
 
-  void serve(const CaseInfo& info, const detail::StepLoop& loop, const Options& options);
+  Session& session() { return *session_; }
 
-  void OnTestProgramStart(const testing::UnitTest& program) override;
+  void OnTestProgramStart(const testing::UnitTest& /*program*/) override { session_->greet(*this); }
   void OnTestPartResult(const testing::TestPartResult& part) override;
-  void OnTestProgramEnd(const testing::UnitTest& program) override;
+  void OnTestProgramEnd(const testing::UnitTest& /*program*/) override { session_->finish(); }
 
  private:
-  Channel channel_;
-  std::unique_ptr<Device> device_;
-  std::optional<PlainStart> plain_;
-  Finished outcome_;
+  [[nodiscard]] std::vector<std::string> tests(bool only_selected) const override {
+    return list_tests(*testing::UnitTest::GetInstance(), only_selected);
+  }
+
+  std::unique_ptr<Session> session_;
 };
 
 }  // namespace perfgate

@@ -1,13 +1,21 @@
-# Built as a user's cases are, but run only by the stories.
-add_executable(story_cases cases.cpp)
-perfgate_project_target(story_cases)
-target_link_libraries(story_cases PRIVATE perfgate::main)
-target_compile_options(story_cases PRIVATE -O0)
-add_dependencies(story_cases perfgate_cli)
+# add_stories(<program> <library> <story>...)
+#
+# The cases are built as a user's are, but run only by the stories.
+function(add_stories program library)
+  add_executable(${program} cases.cpp)
+  perfgate_project_target(${program})
+  target_link_libraries(${program} PRIVATE perfgate::gtest_main ${library})
+  target_compile_options(${program} PRIVATE -O0)
+  add_dependencies(${program} perfgate_cli)
+  foreach(story IN LISTS ARGN)
+    perfgate_script_test(Pipeline.${story} stories/${story}.sh
+      $<TARGET_FILE:perfgate_cli> $<TARGET_FILE:${program}>)
+  endforeach()
+endfunction()
 
-foreach(story IN ITEMS
-    stored-times merge-base no-baselines nightly lost-cases nothing-compared bad-input one-file
-    own-code bisect history inputs drift)
-  perfgate_script_test(Pipeline.${story} stories/${story}.sh
-    $<TARGET_FILE:perfgate_cli> $<TARGET_FILE:story_cases>)
-endforeach()
+add_stories(story_cases perfgate::without_torch own-code inputs drift)
+if(PERFGATE_WITH_TORCH)
+  add_stories(tensor_story_cases perfgate::perfgate
+    stored-times merge-base no-baselines nightly lost-cases nothing-compared bad-input one-file bisect
+    history)
+endif()

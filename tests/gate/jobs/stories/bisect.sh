@@ -45,7 +45,7 @@ broken=$(here)
 git checkout --quiet HEAD^ build.sh
 commit 'Mend it again'
 bisect 0 "$before" main
-log_has 'Stepping over' "could not be measured: $broken" 'time: ' 'cause: Story::TestBody::{lambda} in story_cases'
+log_has 'Stepping over' "could not be measured: $broken" 'time: ' 'cause: Story::TestBody::{lambda} in tensor_story_cases'
 
 bisect 3 "$good" "$harmless"
 bisect 2 main "$good"

@@ -1,0 +1,3 @@
+from perfgate.command import main
+
+main()

@@ -1,0 +1,10 @@
+find_package(benchmark 1.7 QUIET)
+if(NOT benchmark_FOUND)
+  message(STATUS "Google Benchmark was not found, so perfgate_add_benchmarks is not tested")
+  return()
+endif()
+include(../../e2e/Fixture.cmake)
+
+perfgate_unit_test(gbench_test gbench_test.cpp)
+add_fixture(unchanged_benchmarks gbench_test cases.cpp BENCHMARKS WITHOUT_TORCH)
+perfgate_project_target(unchanged_benchmarks_binding)
