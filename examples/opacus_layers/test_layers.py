@@ -1,12 +1,11 @@
 """Gates a training step of each of Opacus's layers, with its overhead over the torch.nn twin."""
 
 import opacus
+import perfgate
 import pytest
 import torch
 from opacus import layers
 from torch import nn
-
-import perfgate
 
 BATCH = 16
 

@@ -28,7 +28,10 @@ CLI::App* CommandLine::add_measuring(const char* name, const char* help,
       command->add_option(flag.name)->description(description)->type_name(flag.value_name);
     }
   }
-  command->add_option(operands, "Test binaries, or .py files of tests")->required()->expected(1, -1)->allow_extra_args();
+  command->add_option(operands, "Test binaries, or .py files of tests")
+      ->required()
+      ->expected(1, -1)
+      ->allow_extra_args();
   return command;
 }
 

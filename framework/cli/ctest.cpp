@@ -48,9 +48,9 @@ struct Given {
 
   /// As CMake code.
   [[nodiscard]] std::string flags() const {
-    return python.empty()
-               ? ""
-               : fmt::format(" {} {}", bracket("--python=" + python), bracket("--baselines=" + baselines));
+    return python.empty() ? ""
+                          : fmt::format(" {} {}", bracket("--python=" + python),
+                                        bracket("--baselines=" + baselines));
   }
 };
 
@@ -180,7 +180,8 @@ void add_ctest_commands(CommandLine& line) {
     CLI::App* const command = line.add(name, "", [&line, given, action] {
       Settings settings = line.settings();
       settings.python = settings.python.empty() ? given->python : settings.python;
-      settings.baselines = settings.baselines.empty() ? given->baselines : settings.baselines.string();
+      settings.baselines =
+          settings.baselines.empty() ? given->baselines : settings.baselines.string();
       Launcher launcher(settings, say_on_terminal);
       return action(launcher);
     });
@@ -201,8 +202,9 @@ void add_ctest_commands(CommandLine& line) {
     return run_for_ctest(launcher, {words.at(0), words.at(1)}, words.at(2),
                          read_checkout(words.at(3)));
   });
-  add("pytest-run", 2,
-      [&words](Launcher& launcher) { return run_for_pytest(launcher, {words.at(0), words.at(1)}); });
+  add("pytest-run", 2, [&words](Launcher& launcher) {
+    return run_for_pytest(launcher, {words.at(0), words.at(1)});
+  });
 }
 
 }  // namespace perfgate

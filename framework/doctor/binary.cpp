@@ -30,8 +30,10 @@ Finding judge_build(const std::string& binary, const std::string& build_type,
 Finding check_binary(const std::filesystem::path& binary, const Settings& settings) {
   try {
     const Environment environment = Worker({binary, "*"}, settings).greet().environment;
-    return judge_build(binary, environment.build_type,
-                       environment.device + (environment.torch.empty() ? " without LibTorch" : " with LibTorch " + environment.torch));
+    return judge_build(
+        binary, environment.build_type,
+        environment.device + (environment.torch.empty() ? " without LibTorch"
+                                                        : " with LibTorch " + environment.torch));
   } catch (const std::exception& error) {
     return {Status::kError, binary, "it cannot be gated", join(split(error.what(), '\n'), " "),
             "give a binary from perfgate_add_tests, built with a LibTorch that has the device"};

@@ -72,7 +72,9 @@ void activate_environment(const std::filesystem::path& checkout,
 
 std::string find_python(const Settings& settings) {
   const std::string own = environment_variable("_PERFGATE_OWN_PYTHON");  // The pip command sets it.
-  return prepare_python(!settings.python.empty() ? settings.python : own.empty() ? "python3" : own)
+  return prepare_python(!settings.python.empty() ? settings.python
+                        : own.empty()            ? "python3"
+                                                 : own)
       .program;
 }
 
@@ -93,7 +95,7 @@ void run_with_python(const Settings& settings, Program& program) {
   if (environment_variable("PYTHONHASHSEED").empty()) {
     program.variables.emplace_back("PYTHONHASHSEED=0");
   }
-  program.command.insert(program.command.begin(), {python, "-m", "perfgate.worker"});
+  program.command.insert(program.command.begin(), {python, "-P", "-m", "perfgate.worker"});
 }
 
 std::string spell_moves(
@@ -107,7 +109,8 @@ std::string spell_moves(
 
 void make_own_environment(const Settings& settings, const std::filesystem::path& checkout,
                           std::vector<std::string>& variables) {
-  ask_python(find_python(settings), {"perfgate.environment", checkout / kOwnEnvironment});
+  ask_python(find_python(settings),
+             {"perfgate.environment", checkout / kOwnEnvironment, working_tree()});
   activate_environment(checkout, variables);
 }
 

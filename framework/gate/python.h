@@ -16,12 +16,13 @@ namespace perfgate {
 /// interpreter may have it build its adapter.
 void run_with_python(const Settings& settings, Program& program);
 
-/// "NAME=value", which has a worker import from each second folder what today's would from the first.
+/// "NAME=value", which has a worker import from each second folder what today's would from the
+/// first.
 std::string spell_moves(
     const std::vector<std::pair<std::filesystem::path, std::filesystem::path>>& moves);
 
-/// Gives a commit's checkout a virtual environment that sees today's packages, so that what its build
-/// installs neither replaces today's nor is lost. `variables` then make that the active one.
+/// Gives a commit's checkout a virtual environment that sees today's packages, so that what its
+/// build installs neither replaces today's nor is lost. `variables` then make that the active one.
 void make_own_environment(const Settings& settings, const std::filesystem::path& checkout,
                           std::vector<std::string>& variables);
 

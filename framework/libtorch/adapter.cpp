@@ -60,4 +60,6 @@ class LibTorchAdapter : public Adapter {
 }  // namespace
 }  // namespace perfgate
 
-extern "C" perfgate::Adapter* perfgate_libtorch_adapter() { return new perfgate::LibTorchAdapter(); }
+extern "C" perfgate::Adapter* perfgate_libtorch_adapter() {
+  return new perfgate::LibTorchAdapter();
+}

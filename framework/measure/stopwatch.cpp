@@ -80,9 +80,9 @@ Lap Stopwatch::stop() const {
     host_ns += own.ns;
   }
   constexpr std::int64_t kParts = 4;  // Waking a thread takes less than one of these.
-  const bool is_starved = !own.lacks_cores &&
-                          kParts * std::min(own.helper_ns, waited + own.helper_wait_ns) >
-                              host_ns + aside_ns;
+  const bool is_starved =
+      !own.lacks_cores &&
+      kParts * std::min(own.helper_ns, waited + own.helper_wait_ns) > host_ns + aside_ns;
   const auto host = static_cast<double>(std::max<std::int64_t>(host_ns, 1));
   return {watch_ == Watch::kEvents ? std::max(marked_ns, 1.0) : host,
           host,

@@ -22,7 +22,7 @@ struct Lap {
   /// spared them. The time assumes that they would then have run side by side, which a lock may
   /// prevent.
   bool is_starved = false;
-  double aside_ns = 0;              ///< What the step has set aside, which is in none of the others.
+  double aside_ns = 0;  ///< What the step has set aside, which is in none of the others.
   std::optional<double> told_ns{};  ///< What a step that times itself has said.
 
   /// With that in place of the clocks, if there is one.

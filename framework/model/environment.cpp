@@ -50,8 +50,8 @@ std::string environment_key(const Environment& environment) {
   const auto& [device, torch, torch_build, kernels, cpu, gpu, build_type, allocator] = environment;
   const std::array parts{device, torch, torch_build, kernels, cpu, gpu, build_type, allocator};
   const std::string hardware = gpu.empty() ? cpu.substr(0, cpu.find(", ")) : gpu;
-  return fmt::format("{}{}-{}-{}", slug(device), torch.empty() ? "" : "-torch" + slug(torch), slug(hardware),
-                     stable_hash(join(parts, "\n")).substr(8));
+  return fmt::format("{}{}-{}-{}", slug(device), torch.empty() ? "" : "-torch" + slug(torch),
+                     slug(hardware), stable_hash(join(parts, "\n")).substr(8));
 }
 
 bool is_key_of_mock_gpu(const std::string& key) {

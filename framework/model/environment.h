@@ -19,7 +19,7 @@ struct Environment {
   /// The CPU's instruction set and any cap on it, or cuDNN's version; then any interpreter, and
   /// LibTorch's threads where the program chooses them.
   std::string kernels;
-  std::string cpu;          ///< Name, family, model and cache sizes.
+  std::string cpu;  ///< Name, family, model and cache sizes.
   std::string gpu;
   std::string build_type;
   std::string allocator;

@@ -14,8 +14,9 @@ bool is_named(const fs::path& library, std::initializer_list<const char*> starts
 
 bool is_runtime(const fs::path& library) {
   return is_part_of_libtorch(library) ||
-         is_named(library, {"libtorch.so", "ld-linux", "libc.so", "libstdc++.so", "libgcc_s.so",
-                            "libcuda.so", "libcudart.so", "libcupti.so", "libnccl.so", "libpython3"});
+         is_named(library,
+                  {"libtorch.so", "ld-linux", "libc.so", "libstdc++.so", "libgcc_s.so",
+                   "libcuda.so", "libcudart.so", "libcupti.so", "libnccl.so", "libpython3"});
 }
 
 }  // namespace
@@ -43,8 +44,7 @@ std::vector<fs::path> LoadedCode::runtime_roots() const {
     if (root.string().ends_with("/torch/lib") && fs::exists(root / "../__init__.py", gone)) {
       root = root.parent_path().parent_path();  // A wheel has CUDA's libraries in other packages.
     }
-    if (!root.empty() && std::ranges::count(roots, root) == 0 &&
-        !lies_under(program, root)) {
+    if (!root.empty() && std::ranges::count(roots, root) == 0 && !lies_under(program, root)) {
       roots.push_back(root);
     }
   }

@@ -15,7 +15,7 @@ struct LoadedCode {
   /// For Python: the folders of the interpreter and of its installed packages,
   std::vector<std::string> installed{};
   std::vector<std::string> own_packages{};  ///< the packages in those that count as the project's,
-  std::vector<std::string> modules{};       ///< and the project's files that it has imported.
+  std::vector<std::string> modules{};  ///< and the project's files that it has imported or loaded.
 
   /// The folders of LibTorch, CUDA, the compiler's libraries and the system's. All that is in one
   /// came with those, so a folder that also has the program is left out.

@@ -7,8 +7,8 @@
 
 namespace perfgate {
 
-/// Those of `tests` that match. A filter that is a test's whole name selects that test alone. In any
-/// other, "::" is no separator, and a pattern may leave out a name's first part, up to that.
+/// Those of `tests` that match. A filter that is a test's whole name selects that test alone. In
+/// any other, "::" is no separator, and a pattern may leave out a name's first part, up to that.
 std::vector<std::string> filter_tests(const std::vector<std::string>& tests,
                                       const std::string& filter);
 

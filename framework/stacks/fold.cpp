@@ -42,7 +42,8 @@ Named name_sample(const StackSample& sample, Symbols& symbols) {
   for (const std::uintptr_t& address : std::views::reverse(sample.frames)) {
     const Frame& frame = symbols.frame_at(address);
     if (is_in_interpreter(frame) ||
-        (address >= kMaxScopes && &address - sample.frames.data() > innermost_loop - sample.frames.begin())) {
+        (address >= kMaxScopes &&
+         &address - sample.frames.data() > innermost_loop - sample.frames.begin())) {
       continue;
     }
     if (frame.kind == FrameKind::kScope) {

@@ -101,9 +101,9 @@ std::string short_function_name(const std::string& symbol) {
 
 bool is_library_function(std::string_view name) {
   constexpr std::array kStarts{
-      "std::",   "__gnu_cxx::", "at::",       "aten::",       "c10::",
-      "torch::", "testing::",   "perfgate::", "operator new", "operator delete",
- "benchmark::", "__wrap_", "pybind11::", "nanobind::"};
+      "std::",       "__gnu_cxx::", "at::",       "aten::",       "c10::",
+      "torch::",     "testing::",   "perfgate::", "operator new", "operator delete",
+      "benchmark::", "__wrap_",     "pybind11::", "nanobind::"};
   // A test binary has its own of these, to start and to count the heap.
   constexpr std::array kNames{"_start", "main",     "malloc",         "calloc",       "realloc",
                               "free",   "memalign", "posix_memalign", "aligned_alloc"};

@@ -1,6 +1,7 @@
 #pragma once
 
-// Named parts of a thread's work, and an interpreter's functions, which show as frames in its stacks.
+// Named parts of a thread's work, and an interpreter's functions, which show as frames in its
+// stacks.
 
 #include <array>
 #include <cstdint>

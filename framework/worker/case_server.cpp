@@ -11,11 +11,11 @@
 #include "measure/own_code.h"
 #include "measure/probes.h"
 #include "measure/thread_use.h"
+#include "stacks/fold.h"
 #include "worker/file_log.h"
 #include "worker/heap_hooks.h"
 #include "worker/opened_files.h"
 #include "worker/page_mover.h"
-#include "stacks/fold.h"
 
 namespace perfgate {
 namespace {

@@ -54,6 +54,17 @@ void add_named_paths(std::string_view entry, std::set<std::string>& paths) {
   }
 }
 
+/// Python reads a module's compiled form in place of its source, which is what a commit changes.
+std::string source_of(std::string_view path) {
+  constexpr std::string_view kCache = "/__pycache__/";
+  const std::size_t folder = path.rfind(kCache);
+  if (folder == std::string_view::npos || !path.ends_with(".pyc")) {
+    return std::string(path);
+  }
+  const std::string_view name = path.substr(folder + kCache.size());
+  return fmt::format("{}/{}.py", path.substr(0, folder), name.substr(0, name.find('.')));
+}
+
 bool is_an_unwritten_file(const std::string& path) {
   constexpr std::int64_t kSecondNs = 1'000'000'000;
   struct statx status{};
@@ -79,7 +90,7 @@ std::vector<std::string> list_opened_files(const LoadedCode& code) {
     if (is_command) {
       add_named_paths(text, paths);
     } else {
-      paths.emplace(text);
+      paths.insert(source_of(text));
     }
   }
   std::vector<std::filesystem::path> left_out = code.runtime_roots();
@@ -90,9 +101,6 @@ std::vector<std::string> list_opened_files(const LoadedCode& code) {
     }
   }
   std::erase_if(paths, [&](const std::string& path) {
-    if (path.find("/__pycache__/") != std::string::npos) {
-      return true;  // The source that it was compiled from is read too.
-    }
     std::error_code gone;
     const std::string real = std::filesystem::canonical(path, gone);
     return !is_an_unwritten_file(path) || real == code.program || code.is_shared(real, left_out);

@@ -14,8 +14,8 @@ namespace perfgate {
 /// Throws an Error that names an option which is out of range.
 CaseInfo describe_case(const std::string& test, const Options& options);
 
-/// A process's life as a worker: it introduces itself, serves the cases of one test, and reports how
-/// that ended.
+/// A process's life as a worker: it introduces itself, serves the cases of one test, and reports
+/// how that ended.
 class Session {
  public:
   /// Null unless an orchestrator has started this process. It sets the allocator's policy, and so

@@ -18,10 +18,7 @@ Moves = list[tuple[str, str]]
 
 
 class CheckedLoader(SourceFileLoader):
-    """Checks compiled files by their source's hash. So the source is read, and the gate keeps it.
-
-    Python's usual check, by size and second, would also miss a quick edit.
-    """
+    """Checks a compiled file by its source's hash: size and second would miss a quick edit."""
 
     CHECKED = MAGIC_NUMBER + (0b11).to_bytes(4, "little")
 
@@ -49,7 +46,6 @@ class Finder:
     def __init__(self, project: Project, moves: Moves) -> None:
         self._project = project
         self._moves = moves
-        self.modules: list[str] = []
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -61,11 +57,8 @@ class Finder:
             return spec
         if self._moves:
             spec = self._find_earlier(name, sys.path if path is None else path, spec)
-        if spec and spec.origin:
-            if type(spec.loader) is SourceFileLoader:
-                spec.loader = CheckedLoader(name, spec.origin)
-            if self._project.is_made_by_commit(spec.origin):
-                self.modules.append(spec.origin)
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
+            spec.loader = CheckedLoader(name, spec.origin)
         return spec
 
     def _earlier_place(self, path: str) -> str | None:
@@ -88,5 +81,3 @@ class Finder:
         # A kept copy lacks what the test imports only after its case.
         back = [(to, start) for start, to in self._moves]
         return todays or _search(name, [_move(folder, back) for folder in folders])
-
-

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from typing import Unpack
+from typing import Unpack, cast
 
 import pytest
 
@@ -18,11 +18,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("perfgate_packages", "installed packages that are under test", type="args")
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "perfgate(**options): no_regression's, for a test's cases")
+
+
 def name_of(item: pytest.Item) -> str:
     """Its node id without the folders, which differ in a reference build."""
     nodes = item.listchain()
     file = max(index for index, node in enumerate(nodes) if isinstance(node, pytest.File))
     return "::".join([item.path.name, *(node.name for node in nodes[file + 1 :])])
+
+
+def marked_options(item: pytest.Item) -> Options:
+    """The nearest marker's outrank the others'."""
+    markers = reversed(list(item.iter_markers("perfgate")))
+    return cast(Options, {name: one for marker in markers for name, one in marker.kwargs.items()})
 
 
 def check_call(step: object, options: Options) -> None:
@@ -41,9 +51,10 @@ def _gate(item: pytest.Item) -> None:
     variables = command.variables()
     flags = [word for word in config.invocation_params.args if word not in config.args]
     variables["_PERFGATE_PYTEST_FLAGS"] = "\n".join(flags)
-    if not {"", os.getcwd()} & set(sys.path):  # As `pytest` differs from `python -m pytest`.
-        variables["PYTHONSAFEPATH"] = "1"
     folder = config.invocation_params.dir
+    if str(folder) in sys.path:  # As under `python -m pytest`.
+        earlier = variables.get("PYTHONPATH")
+        variables["PYTHONPATH"] = f"{folder}:{earlier}" if earlier else str(folder)
     done = subprocess.run(
         ["perfgate", "pytest-run", "--", os.path.relpath(item.path, folder), name_of(item)],
         executable=command.PROGRAM,
@@ -69,9 +80,10 @@ def no_regression(request: pytest.FixtureRequest) -> NoRegression:
     def measure(step: Step, /, **options: Unpack[Options]) -> None:
         __tracebackhide__ = True
         nonlocal is_gated
+        options = {"threads": 1, **marked_options(request.node), **options}
         check_call(step, options)
         if worker is not None:
-            worker.serve(step, {"threads": 1, **options})
+            worker.serve(step, options)
             return
         if not is_gated:
             is_gated = True

@@ -1,5 +1,6 @@
 """What the compiled worker asks about the file of tests that it runs."""
 
+import contextlib
 import os
 import platform
 import sys
@@ -28,7 +29,10 @@ class Program:
 
     def follow_imports(self) -> None:
         """Again whenever another finder may have put itself first."""
-        sys.meta_path[:] = [self._finder, *(one for one in sys.meta_path if one is not self._finder)]
+        sys.meta_path[:] = [
+            self._finder,
+            *(one for one in sys.meta_path if one is not self._finder),
+        ]
 
     def file(self) -> str:
         return str(self.path)
@@ -42,8 +46,18 @@ class Program:
     def own_packages(self) -> list[str]:
         return self.project.own_packages
 
-    def modules(self) -> list[str]:
-        return self._finder.modules
+    def modules(self, libraries: list[str]) -> list[str]:
+        files = list(libraries)
+        for module in list(sys.modules.values()):
+            with contextlib.suppress(AttributeError):  # getattr() would load a lazy one.
+                files.append(object.__getattribute__(module, "__dict__").get("__file__"))
+        return [
+            file
+            for file in files
+            if isinstance(file, str)
+            and os.path.isabs(file)
+            and self.project.is_made_by_commit(file)
+        ]
 
     def is_own(self, file: str) -> bool:
         return self.project.is_own(file)

@@ -1,4 +1,4 @@
-"""Runs one pytest test as the gate's worker: python -m perfgate.worker FILE --gtest_filter=NAME"""
+"""Runs one pytest test as the gate's worker: python -Pm perfgate.worker FILE --gtest_filter=NAME"""
 
 import atexit
 import gc
@@ -10,8 +10,8 @@ from typing import Any
 
 import pytest
 
-from perfgate import Options, Step, _perfgate_worker, adapter, benchmark
-from perfgate.plugin import WORKER, name_of
+from perfgate import Options, Step, _perfgate_worker, adapter, benchmark, recorders
+from perfgate.plugin import WORKER, check_call, marked_options, name_of
 from perfgate.program import Program
 
 FIXTURES = {"no_regression", "benchmark"}
@@ -27,7 +27,6 @@ OVERRIDES: dict[str, object] = {
     "numprocesses": 0,
     "dist": "no",
     "forked": False,
-    "timeout": 0,
     "reruns": 0,
     "stepwise": False,
     "randomly_seed": 0,
@@ -71,10 +70,13 @@ class Worker:
         # lasts, most of which is pytest's and torch's.
         gc.collect()
         gc.freeze()
-        self.native.serve(step, plain, params, *others)
+        with recorders.silenced():
+            self.native.serve(step, plain, params, *others)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config
+    ) -> Generator[None, None, None]:
         early_config.known_args_namespace.cov_source = []
         self._program.project.adopt(early_config.getini("perfgate_packages"))
         self._program.follow_imports()
@@ -117,11 +119,23 @@ class Worker:
         return True
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self) -> Generator[None, object, object]:
+    def pytest_fixture_setup(
+        self, request: pytest.FixtureRequest
+    ) -> Generator[None, object, object]:
+        def serve(step: Step, own: Options) -> None:
+            options: Options = {**marked_options(request.node), **own}
+            check_call(step, options)
+            self.serve(step, options)
+
         value = yield
         if type(value).__module__ == "pytest_benchmark.fixture":
-            benchmark.gate(value, self.serve)
+            benchmark.gate(value, serve)
         return value
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_set_timer(self) -> bool:
+        """A worker waits for other processes' turns, and the gate has its own limit."""
+        return True
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
@@ -137,11 +151,15 @@ def main() -> int:
     for name in ("LD_PRELOAD", "LD_LIBRARY_PATH"):  # The test's children get neither.
         if rest := os.environ.pop(name).partition(":")[2]:
             os.environ[name] = rest
+    sys.path.append(os.getcwd())  # Last, so that it shadows no installed package.
     problem = ""
+    gc.disable()  # It would scan torch's new objects again and again, and find nothing.
     try:
         adapter.load()
     except adapter.AdapterError as error:
         problem = str(error)
+    gc.freeze()
+    gc.enable()
     program = Program(file, os.environ.pop("PERFGATE_WORKER_MOVES", ""))
     worker = Worker(program, flags[0].removeprefix("--gtest_filter="))
     if problem:

@@ -29,8 +29,7 @@ TEST_F(E2eReference, TheFunctionComesFirstWithTheBuildOrWithoutIt) {
   for (const char* control : {"pairs with the reference build", kNoBuild}) {
     const Outcome outcome = box.perfgate("check", kSampled);
     EXPECT_TRUE(outcome.says(control));
-    EXPECT_TRUE(mentions(outcome.cause(kSampled),
-                         {"divide_often in libown.so: "}));
+    EXPECT_TRUE(mentions(outcome.cause(kSampled), {"divide_often in libown.so: "}));
     EXPECT_FALSE(outcome.at(kSampled).stacks.empty());
     fs::remove_all(box.folder() / "cache");
   }

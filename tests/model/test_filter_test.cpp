@@ -8,7 +8,8 @@ namespace {
 using Names = std::vector<std::string>;
 
 Names filtered(const std::string& filter) {
-  return filter_tests({"BM_a/threads:2", "BM_a/-1", "t.py::test_x[a-b]", "t.py::test_x[c]"}, filter);
+  return filter_tests({"BM_a/threads:2", "BM_a/-1", "t.py::test_x[a-b]", "t.py::test_x[c]"},
+                      filter);
 }
 
 TEST(TestFilter, AWholeNameSelectsThatTestWhateverItHolds) {

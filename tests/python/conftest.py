@@ -15,7 +15,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 class Outcome:
     def __init__(self, done, results):
         self.code, self.output = done.returncode, done.stdout
-        self.cases = json.loads(results.read_text())["cases"] if results.exists() else []
+        self.cases = json.loads(results.read_text()).get("cases") if results.exists() else []
 
     def __repr__(self):
         return f"exit code {self.code}"

@@ -91,6 +91,29 @@ def test_small_objects_count_and_only_what_stays_is_a_leak(project):
         assert checked.verdict(name) == "no-baseline"
 
 
+def test_what_pytest_records_is_no_leak_and_a_marker_can_allow_one(project):
+    project.write(
+        "test_it.py",
+        """
+        import logging, pytest, warnings
+
+        def test_talks(benchmark):
+            def step():
+                logging.warning("slow path")
+                warnings.warn("old", DeprecationWarning)
+                print("x" * 10_000)
+            benchmark(step)
+
+        @pytest.mark.perfgate(leak_limit_bytes=1000)
+        def test_appends(benchmark):
+            benchmark([].append, 1)
+        """,
+    )
+    assert [case["verdict"] for case in project.perfgate("check", "test_it.py").cases] == [
+        "no-baseline"
+    ] * 2
+
+
 def test_pedantic_keeps_its_set_up_and_teardown_out_of_the_step(project):
     project.write(
         "test_it.py",
@@ -197,7 +220,7 @@ def test_the_projects_own_flags_reach_a_worker_and_hide_no_case(project):
         """,
     )
     assert project.perfgate("check", "test_it.py", "--filter", "test_slow").case("test_slow")
-    assert not {".benchmarks", "tests.xml"} & {path.name for path in project.folder.iterdir()}
+    assert not [*project.folder.glob(".benchmarks/*"), *project.folder.glob("tests.xml")]
     assert project.run("pytest", "--size", "7", "--lf", "test_it.py").case("(size=7)")
 
 

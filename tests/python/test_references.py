@@ -1,5 +1,6 @@
 """A reference runs its own commit's Python and extensions, however the project is installed."""
 
+import os
 import sysconfig
 
 import pytest
@@ -58,7 +59,7 @@ def describe_gate(project, *build):
 def use_own_environment(project):
     """As a user's is: the tests' shared one must not get the project."""
     own = project.folder / ".venv"
-    project.run("python", "-m", "perfgate.environment", own)
+    project.run("python", "-m", "perfgate.environment", own, os.devnull)
     project.write(".venv/.gitignore", "*\n")
     project.variables["PATH"] = f"{own}/bin:{project.variables['PATH']}"
     project.variables["PERFGATE_PYTHON"] = f"{own}/bin/python"
@@ -128,7 +129,38 @@ def test_a_module_that_both_sides_would_share_is_an_error(chain):
     chain.commit("Begin")
     slow_down(chain)
     chain.run("pip", "install", "--quiet", "--no-build-isolation", ".")
-    assert "both builds import" in chain.perfgate(*PRE_MERGE, code=2).output
+    assert "both builds load" in chain.perfgate(*PRE_MERGE, code=2).output
+
+
+def test_so_is_a_library_that_no_build_makes_for_each_side(chain):
+    chain.write("pytest.ini", "[pytest]\npythonpath = src\n")
+    chain.write(
+        "src/chain/links.py", LINKS + "    __import__('ctypes').CDLL(f'{__file__[:-3]}_ops.so')\n"
+    )
+    chain.run("cc", "-shared", "-x", "c", os.devnull, "-o", "src/chain/links_ops.so")
+    describe_gate(chain)
+    chain.commit("Begin")
+    assert "links_ops.so, so a change" in chain.perfgate(*PRE_MERGE, code=2).output
+
+
+def test_a_child_of_the_base_imports_the_bases_files_too(chain):
+    use_own_environment(chain)
+    chain.run("pip", "install", "--quiet", "--no-build-isolation", "--editable", ".")
+    describe_gate(chain)
+    chain.write(
+        "tests/test_chain.py",
+        """
+        import subprocess, sys
+
+        def test_child(no_regression):
+            said = subprocess.check_output([sys.executable, "-c", "import chain; print(chain.SIZE)"])
+            no_regression(lambda: bytes(int(said)), threshold_percent=1000, budget_seconds=0.001)
+        """,
+    )
+    chain.write("src/chain/__init__.py", "SIZE = 100_000\n")
+    chain.commit("Begin")
+    chain.write("src/chain/__init__.py", "SIZE = 120_000  # Today.\n")
+    assert "heap_memory regressed" in chain.perfgate(*PRE_MERGE, code=1).output
 
 
 def test_a_patch_and_a_history_hold_pythons_cases(chain):

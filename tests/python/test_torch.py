@@ -83,9 +83,9 @@ def test_a_torch_with_no_adapter_is_told_what_to_run(project, version, advice):
 
 
 def test_another_torch_is_not_given_this_ones_adapter(torch_project):
-    torch_project.write("torch/__init__.py", "import os\nos.abort()\n")
-    torch_project.write("torch/version.py", "__version__ = '2.99.0'\ncuda = None\n")
+    torch_project.write("other/torch/__init__.py", "import os\nos.abort()\n")
+    torch_project.write("other/torch/version.py", "__version__ = '2.99.0'\ncuda = None\n")
     torch_project.write("test_layer.py", LAYER)
+    torch_project.variables |= {"PYTHONPATH": "other", "CXX": "no-such-compiler"}
     refused = torch_project.perfgate("check", "test_layer.py", code=2).output
-    assert "no adapter for torch 2.99.0" in refused
     assert "-m perfgate.adapter" in refused

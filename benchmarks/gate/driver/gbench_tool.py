@@ -34,7 +34,9 @@ def measure(space: Workspace, suite: str, injection: str) -> dict[str, list[floa
     is_divided = report["context"].get("library_version", "v1.7") < "v1.9"
     for entry in report["benchmarks"]:
         if entry["run_type"] == "iteration":
-            times[entry["run_name"]].append(entry["real_time"] * (entry["threads"] if is_divided else 1))
+            times[entry["run_name"]].append(
+                entry["real_time"] * (entry["threads"] if is_divided else 1)
+            )
     return times
 
 

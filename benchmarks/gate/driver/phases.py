@@ -193,8 +193,12 @@ PHASES = (
     _deployed("crowd_git", 6, "compare", "Crowd.*", "HEAD", crowded=True),
     Phase("gbench_unchanged", lambda space: gbench_tool.check(space, "none"), 10),
     Phase("gbench_slow10", lambda space: gbench_tool.check(space, "slow:10"), 2),
-    Phase("pytest_unchanged", lambda space: pytest_tool.check(space, "none", space.pytest_python), 10),
-    Phase("pytest_slow10", lambda space: pytest_tool.check(space, "slow:10", space.pytest_python), 2),
+    Phase(
+        "pytest_unchanged", lambda space: pytest_tool.check(space, "none", space.pytest_python), 10
+    ),
+    Phase(
+        "pytest_slow10", lambda space: pytest_tool.check(space, "slow:10", space.pytest_python), 2
+    ),
     *_source(
         "gbench",
         sources.rebuild_gbench,

@@ -23,8 +23,12 @@ def rewrite_python(space: Workspace, slowdown_percent: int = 0) -> None:
     """Each version has other unrelated code, which moves what is allocated after it."""
     folder = space.output / "python"
     shutil.copytree(SUITES, folder, dirs_exist_ok=True)
-    functions = (f"def unused_{index}(): return {index}\n" for index in range(random.randrange(500)))
-    (folder / "variant.py").write_text(f"SLOWDOWN_PERCENT = {slowdown_percent}\n{''.join(functions)}")
+    functions = (
+        f"def unused_{index}(): return {index}\n" for index in range(random.randrange(500))
+    )
+    (folder / "variant.py").write_text(
+        f"SLOWDOWN_PERCENT = {slowdown_percent}\n{''.join(functions)}"
+    )
 
 
 def _python_files(space: Workspace) -> list[tuple[str, Path]]:
@@ -73,7 +77,9 @@ def _beside(ours: list[Json], theirs: dict[str, float]) -> Outcome:
 
 
 def time_gbench(space: Workspace) -> Outcome:
-    theirs = {name: median(times) for name, times in gbench_tool.measure(space, "Sources", "none").items()}
+    theirs = {
+        name: median(times) for name, times in gbench_tool.measure(space, "Sources", "none").items()
+    }
     return _beside(gate_gbench(space, "check", *_unstored(space)).cases, theirs)
 
 

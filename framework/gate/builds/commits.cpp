@@ -75,8 +75,8 @@ void export_folder(const std::string& commit, const std::string& path, const fs:
   }
 }
 
-void run_build(const Settings& settings, const JobSettings& project, const std::string& device, const fs::path& checkout,
-               const std::string& name) {
+void run_build(const Settings& settings, const JobSettings& project, const std::string& device,
+               const fs::path& checkout, const std::string& name) {
   std::vector<std::string> variables;
   if (!checkout.empty()) {
     variables = variables_in(checkout, project.all_binaries());
@@ -115,8 +115,9 @@ KeptBuildPtr build_commit(const Launcher& launcher, const std::string& commit,
     launcher.say("Building " + commit);
     const Janitor janitor(R"([ ! -e "$0/.git" ] || git worktree remove --force "$0")", checkout);
     git({"worktree", "add", "--quiet", "--force", "--detach", checkout, commit});
-    run_build(settings, project, settings.device == "auto" ? today.environment.device : settings.device,
-              checkout, "the build of " + commit);
+    run_build(settings, project,
+              settings.device == "auto" ? today.environment.device : settings.device, checkout,
+              "the build of " + commit);
     // From here on, the repository knows nothing of it.
     const fs::path notes = git({"-C", checkout, "rev-parse", "--absolute-git-dir"});
     fs::remove(checkout / ".git");

@@ -51,9 +51,10 @@ void name_changed_files(const CaseRunner& runner, const std::optional<Inputs>& b
                         const Counts& now, CaseResult& result) {
   if (before && result.verdict == Verdict::kRegressed) {
     std::vector<ReadFile> changed = find_changed(*before, inputs_of(now), project_of(runner));
-    std::erase_if(changed, [&](const ReadFile& file) {  // Those are code, whose functions are named.
-      return std::ranges::count(now.code.modules, file.path) > 0;
-    });
+    std::erase_if(changed,
+                  [&](const ReadFile& file) {  // Those are code, whose functions are named.
+                    return std::ranges::count(now.code.modules, file.path) > 0;
+                  });
     if (!changed.empty()) {
       result.cause.insert(result.cause.begin(), name_files(runner, changed));
     }

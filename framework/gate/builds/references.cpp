@@ -25,11 +25,12 @@ std::string name_with(const std::string& build, const std::optional<Inputs>& inp
 }
 
 /// A library that is found by a path which was not kept is today's.
-void require_kept_libraries(const KeptBuild& kept, const KeptBuild& inputs, const LoadedCode& loaded) {
+void require_kept_libraries(const KeptBuild& kept, const KeptBuild& inputs,
+                            const LoadedCode& loaded) {
   for (const std::filesystem::path& library : loaded.own_libraries()) {
     const auto original = kept.manifest.originals.find(library.filename());
-    if (original != kept.manifest.originals.end() && !lies_under(library, kept.files) && !lies_under(library, inputs.files) &&
-        hash_once(library) != original->second) {
+    if (original != kept.manifest.originals.end() && !lies_under(library, kept.files) &&
+        !lies_under(library, inputs.files) && hash_once(library) != original->second) {
       throw Error(fmt::format("it loads {}, which has changed since, in place of its own copy",
                               library.string()));
     }

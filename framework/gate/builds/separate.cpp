@@ -47,10 +47,10 @@ void require_separate_libraries(const LoadedCode& base, const LoadedCode& candid
   }
   for (const std::string& module : candidate.modules) {
     if (modules.contains(fs::weakly_canonical(module, gone))) {
-      throw Error(fmt::format(
-          "both builds import {}, so a change in it cannot show. Have a `build` line of "
-          "ci/perfgate.ini make or install it, such as `pip install .`",
-          module));
+      throw Error(
+          fmt::format("both builds load {}, so a change in it cannot show. Have a `build` line of "
+                      "ci/perfgate.ini make or install it, such as `pip install .`",
+                      module));
     }
   }
   const std::vector<fs::path> of_base = base.own_libraries();

@@ -41,9 +41,9 @@ void update(Job& job) {
   const std::set<std::string> keys = job.list_keys(job.open_device(binaries.front()), binaries);
   for (const std::string& key : keys) {
     if (!read_project(job.project.baselines).commits(key)) {
-      throw Error(
-          fmt::format("the environments in {}/perfgate.json do not include this class of runner, {}",
-                      job.project.baselines, key));
+      throw Error(fmt::format(
+          "the environments in {}/perfgate.json do not include this class of runner, {}",
+          job.project.baselines, key));
     }
   }
   const std::string key = join(keys, " ");
@@ -55,9 +55,10 @@ void update(Job& job) {
     return record(launcher, binaries, {.reason = options.reason, .prune = true});
   });
   write_results(job.out / "results.json", results.cases, results.run);
-  say_on_terminal(scratch.write_patch(keys) ? "To store the recording, run: git apply " +
-                                                 shell_quote((job.out / "baselines.patch").string())
-                                           : fmt::format("No baseline of {} changed", key));
+  say_on_terminal(scratch.write_patch(keys)
+                      ? "To store the recording, run: git apply " +
+                            shell_quote((job.out / "baselines.patch").string())
+                      : fmt::format("No baseline of {} changed", key));
   write_file_atomically(job.out / kClassFile, key + "\n");
 }
 

@@ -32,8 +32,8 @@ class Job {
   /// The project's own, unless --no-build was given.
   void build() const;
   [[nodiscard]] Hello open_device(const std::string& binary) const;
-  /// The environments of `binaries`, of which the first has said `first`. Python's differs from that
-  /// of a compiled test, and so does that of one without LibTorch.
+  /// The environments of `binaries`, of which the first has said `first`. Python's differs from
+  /// that of a compiled test, and so does that of one without LibTorch.
   [[nodiscard]] std::set<std::string> list_keys(
       const Hello& first, const std::vector<std::filesystem::path>& binaries) const;
 

@@ -26,8 +26,9 @@ class PreMerge {
     keys_ = job.list_keys(hello_, {job.project.pre_merge.begin(), job.project.pre_merge.end()});
     const Settings strict = job.gate_settings();
     const auto has_times = [&](const std::filesystem::path& folder) {
-      return std::ranges::none_of(
-          keys_, [&](const std::string& key) { return find_files(folder / key, "*.json").empty(); });
+      return std::ranges::none_of(keys_, [&](const std::string& key) {
+        return find_files(folder / key, "*.json").empty();
+      });
     };
     method_ = choose_method(has_times(base_.baselines()) && has_times(strict.baselines),
                             base_.settings(), job.project);
@@ -50,7 +51,8 @@ class PreMerge {
     constexpr std::array kMethods{
         "its stored times", "a build of the merge base, since it has no stored times on both sides",
         "the branch's own baselines, since the merge base has none of these binaries"};
-    job.summarise(fmt::format("Ran on {}, against {}. The merge base is {}.", code_span(join(keys_, ", ")),
+    job.summarise(fmt::format("Ran on {}, against {}. The merge base is {}.",
+                              code_span(join(keys_, ", ")),
                               kMethods.at(static_cast<std::size_t>(method_)), base_.commit()));
     suggest_bisection();
     summarise_changes_to_the_gate();
@@ -198,8 +200,8 @@ class PreMerge {
     const Job& job = *job_;
     const bool wanted = !plan.worse.empty() || !plan.others.empty();
     const bool records = wanted && std::ranges::any_of(keys_, [&](const std::string& key) {
-      return read_project(job.project.baselines).commits(key);
-    });
+                           return read_project(job.project.baselines).commits(key);
+                         });
     if (!records && unexplained.empty()) {
       job.summarise(!wanted ? ""
                             : "There is no baseline patch, since `perfgate.json` does not list "

@@ -38,8 +38,9 @@ void Scratch::apply(const std::filesystem::path& patch) const {
 bool Scratch::write_patch(const std::set<std::string>& keys) const {
   const std::filesystem::path draft = job_->work / "baselines.patch";
   run_git({"add", "--all", "--force"});
-  std::vector<std::string> command{"--literal-pathspecs", "diff-index", "--cached", "--patch", "--output=" + draft.string(),
-           tree_, "--", reasons()};
+  std::vector<std::string> command{
+      "--literal-pathspecs",        "diff-index", "--cached", "--patch",
+      "--output=" + draft.string(), tree_,        "--",       reasons()};
   for (const std::string& key : keys) {
     command.push_back(job_->project.baselines + "/" + key);
   }

@@ -97,9 +97,8 @@ std::vector<Charge> charge_functions(const StackChanges& changes) {
     Charge& charge = by_function[function];
     charge.function = function;
     charge.add(change);
-    charge.is_the_step &=
-        std::ranges::count(stack, FrameKind::kOwn, &Frame::kind) == 0 ||
-        (function == stack.front() && is_in_a_test(function.name));
+    charge.is_the_step &= std::ranges::count(stack, FrameKind::kOwn, &Frame::kind) == 0 ||
+                          (function == stack.front() && is_in_a_test(function.name));
     if (change.growth() > charge.worst.growth()) {
       charge.worst = change;
     }

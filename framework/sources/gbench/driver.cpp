@@ -19,15 +19,14 @@ namespace {
 class Driver : public Source {
  public:
   void serve(const Library& library) {
-    names_ = library.list();
-    std::vector<std::string> sorted = names_;
-    std::ranges::sort(sorted);
-    if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
-      session->refuse(fmt::format("two benchmarks are called {}, and each needs a name of its own",
-                                  one_line(*twice)));
-    }
+    std::map<std::string, int> namesakes;
+    std::ranges::copy_if(library.list(), std::back_inserter(names_),
+                         [&](const std::string& name) { return ++namesakes[name] == 1; });
     session->greet(*this);
     name_ = tests(/*only_selected=*/true).at(0);
+    if (namesakes[name_] > 1) {
+      end("several benchmarks have this name, and each needs its own", /*is_error=*/true);
+    }
     is_manual_ = name_.find("/manual_time") != std::string::npos;
     for (bool is_first = true; !has_ended_ && !is_served(); is_first = false) {
       run(library, is_first);
@@ -39,6 +38,10 @@ class Driver : public Source {
   }
 
   Grant lead(const Run& run) {
+    if (name_.empty()) {
+      session->refuse(
+          "its main() must call RunSpecifiedBenchmarks() itself, and not through a shared library");
+    }
     team.gather(run.threads - 1);
     has_looped_ = true;
     if (run.passes == 0 && server_) {

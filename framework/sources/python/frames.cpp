@@ -81,7 +81,8 @@ void follow_event(Calls& calls, PyFrameObject* frame, int event, PyObject* calle
     const PyMethodDef* const entry =
         PyCFunction_Check(callee) ? reinterpret_cast<PyCFunctionObject*>(callee)->m_ml : nullptr;
     open_call(calls, calls.functions[entry], [&] {
-      return NamedFrame{{entry != nullptr ? entry->ml_name : "", "native code", FrameKind::kLibrary}};
+      return NamedFrame{
+          {entry != nullptr ? entry->ml_name : "", "native code", FrameKind::kLibrary}};
     });
   } else {
     close_call(calls);
@@ -109,7 +110,8 @@ FrameWatch::FrameWatch(std::function<bool(const std::string&)> is_own) {
   thread_calls->is_own_file = std::move(is_own);
   heap::interpreted_caller = [] {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a frame's number stands where an address does.
-    return reinterpret_cast<void*>(thread_calls != nullptr ? thread_calls->open.back().innermost_own : 0);
+    return reinterpret_cast<void*>(thread_calls != nullptr ? thread_calls->open.back().innermost_own
+                                                           : 0);
   };
   PyEval_SetProfile(hear_event, nullptr);
 }

@@ -97,7 +97,7 @@ class PythonWorker : public Source {
     code.program = ask<std::string>("file");
     code.installed = ask<Strings>("installed");
     code.own_packages = ask<Strings>("own_packages");
-    code.modules = ask<Strings>("modules");
+    code.modules = ask<Strings>("modules", code.libraries);
     return code;
   }
 

@@ -47,7 +47,8 @@ template <bool IsRaw>
   }
   void* const block = change(*static_cast<PyMemAllocatorEx*>(context));
   if (IsRaw) {
-    raw_blocks = {old != nullptr ? old : raw_blocks.old, block != nullptr ? block : raw_blocks.taken};
+    raw_blocks = {old != nullptr ? old : raw_blocks.old,
+                  block != nullptr ? block : raw_blocks.taken};
     return block;
   }
   if (!heap::counting || (block == nullptr && !frees)) {

@@ -141,7 +141,10 @@ void BM_Fixed(benchmark::State& state) {
     divide(1);
   }
 }
-BENCHMARK(BM_Fixed)->Iterations(3)->Repetitions(2);
+BENCHMARK(BM_Fixed)->Iterations(3)->Repetitions(10);
+BENCHMARK(BM_Fixed)->Repetitions(10);
+BENCHMARK(BM_Fixed)->MinTime(2);
+BENCHMARK(BM_Fixed)->Name("BM_FaultTwice")->Arg(1)->Arg(1);
 
 void BM_FaultBefore(benchmark::State& state) { state.SkipWithError("no such file"); }
 BENCHMARK(BM_FaultBefore);

@@ -20,9 +20,9 @@ class GoogleBenchmark : public testing::Test {
 
 TEST_F(GoogleBenchmark, EachInstanceIsATestOfCtestUnderItsOwnName) {
   const Outcome listed = box.ctest("*", {"-N"});
-  for (const char* name : {"BM_Range/32768", "BM_Range/262144", "BM_Named(a+b)/size:64/sign:-1",
-                           "BM_Template<double>", "Rows/OneForEachIteration",
-                           "BM_Manual/manual_time", "BM_Threads/threads:2"}) {
+  for (const char* name :
+       {"BM_Range/32768", "BM_Range/262144", "BM_Named(a+b)/size:64/sign:-1", "BM_Template<double>",
+        "Rows/OneForEachIteration", "BM_Manual/manual_time", "BM_Threads/threads:2"}) {
     EXPECT_TRUE(listed.says(fmt::format(": {}\n", name)));
   }
   const std::string name = "BM_Named(a+b)/size:64/sign:-1";
@@ -57,7 +57,7 @@ TEST_F(GoogleBenchmark, OnlyTheLoopIsTheStepAndItsCountersGiveItsThroughput) {
 TEST_F(GoogleBenchmark, ALoopMakesThePassesThatItsStateSays) {
   const Outcome run = check("BM_KeepRunning*:Rows*:BM_Fixed*");
   EXPECT_TRUE(run.exited(0));
-  ASSERT_EQ(run.cases.size(), 4);
+  ASSERT_EQ(run.cases.size(), 6);
   for (const CaseResult& result : run.cases) {
     EXPECT_TRUE(run.gave(result.name, Verdict::kNoBaseline));
     EXPECT_GE(run.metric(result.name, metric::kCalls).current, 16);
@@ -105,6 +105,7 @@ TEST_F(GoogleBenchmark, EachFaultIsAnErrorWithItsMessage) {
   EXPECT_TRUE(run.gave("BM_FaultBefore", Verdict::kError, "no such file"));
   EXPECT_TRUE(run.gave("BM_FaultInside/threads:1", Verdict::kError, "wrong answer"));
   EXPECT_TRUE(run.gave("BM_FaultInside/threads:2", Verdict::kError, "wrong answer"));
+  EXPECT_TRUE(run.gave("BM_FaultTwice/1", Verdict::kError, "several benchmarks have this name"));
   EXPECT_TRUE(run.gave("BM_FaultThrown", Verdict::kError, "no such layer"));
   EXPECT_TRUE(run.gave("BM_FaultNoLoop", Verdict::kError, "no loop that perfgate could follow"));
   EXPECT_TRUE(box.perfgate("check", "BM_Paused", {"--device", "cuda"}).says("without LibTorch"));

@@ -1,17 +1,18 @@
-// Connects a project's own Google Benchmark to the driver. The linker sends the program's calls of a
-// few of the library's functions here, as cmake/PerfgateAddBenchmarks.cmake asks it to.
+// Connects a project's own Google Benchmark to the driver. The linker sends the program's calls of
+// a few of the library's functions here, as cmake/PerfgateAddBenchmarks.cmake asks it to.
 
 #include <benchmark/benchmark.h>
 
 #include <sstream>
 #include <string_view>
+#include <utility>
 
 #include "driver.h"
 
 using benchmark::State;
 
-/// Declares the library's function `symbol` as real_`name`, and begins the one that stands in for it.
-/// It is weak, since no version of the library has them all.
+/// Declares the library's function `symbol` as real_`name`, and begins the one that stands in for
+/// it. It is weak, since no version of the library has them all.
 #define PERFGATE_WRAP(Result, name, symbol, ...)                                   \
   extern "C" [[gnu::weak]] Result real_##name(__VA_ARGS__) asm("__real_" #symbol); \
   extern "C" Result wrap_##name(__VA_ARGS__) asm("__wrap_" #symbol);               \
@@ -26,14 +27,16 @@ constexpr const char* kPassCounter = "perfgate_passes";
 struct OpenLoop {
   const State* state = nullptr;
   Run run{};
+  bool is_repetition = false;
 };
 thread_local OpenLoop open_loop;
 /// Calls to the library from this file go through.
 thread_local bool is_own_call = false;
 bool has_served = false;
+/// Of the first thread's latest run. Only a repetition has as many as the run before it.
+benchmark::IterationCount latest_iterations = 0;
 
 bool is_gated(const State* state) { return open_loop.state == state && !is_own_call; }
-
 
 void call_library(void (*action)(State&), State& state) {
   is_own_call = true;
@@ -50,7 +53,11 @@ std::int64_t take_grant(State& state, std::int64_t batch, bool has_stopped) {
       return 0;
     }
     call_library([](State& same) { same.PauseTiming(); }, state);
-    open_loop = {&state, {state.thread_index(), state.threads()}};
+    open_loop = {
+        &state,
+        {state.thread_index(), state.threads()},
+        state.thread_index() == 0 &&
+            std::exchange(latest_iterations, state.max_iterations) == state.max_iterations};
   }
   run.room = (state.max_iterations - run.passes * batch + batch - 1) / batch;
   const Grant grant = wait_for_grant(run);
@@ -69,7 +76,8 @@ std::int64_t take_grant(State& state, std::int64_t batch, bool has_stopped) {
         },
         state);
   }
-  if (grant.is_last) {
+  // The library aborts if it is to average two repetitions, and a third was cut short.
+  if (grant.is_last || open_loop.is_repetition) {
     call_library([](State& same) { same.SkipWithError("perfgate needs no more"); }, state);
   }
   open_loop = {};
@@ -114,13 +122,14 @@ class Reporter : public benchmark::BenchmarkReporter {
 
 /// These outrank the library's variables in the environment.
 void set_flags(bool lists, const std::string& least_seconds) {
-  std::vector<std::string> flags{"perfgate",
-                                 "--benchmark_out=",
-                                 "--benchmark_repetitions=1",
-                                 "--benchmark_report_aggregates_only=false",
-                                 "--benchmark_display_aggregates_only=false",
-                                 "--benchmark_min_time=" + least_seconds + unit_of_time(0),
-                                 lists ? "--benchmark_list_tests=true" : "--benchmark_list_tests=false"};
+  std::vector<std::string> flags{
+      "perfgate",
+      "--benchmark_out=",
+      "--benchmark_repetitions=1",
+      "--benchmark_report_aggregates_only=false",
+      "--benchmark_display_aggregates_only=false",
+      "--benchmark_min_time=" + least_seconds + unit_of_time(0),
+      lists ? "--benchmark_list_tests=true" : "--benchmark_list_tests=false"};
   std::vector<char*> words;
   words.reserve(flags.size());
   for (std::string& flag : flags) {
@@ -151,15 +160,18 @@ std::vector<std::string> list_benchmarks() {
 void run_benchmark(const std::string& name, bool briefly) {
   std::string pattern = "^";
   for (const char letter : name) {
-    pattern += std::string_view(R"(.[\()*+?{|^$)").find(letter) == std::string_view::npos ? "" : "\\";
+    pattern +=
+        std::string_view(R"(.[\()*+?{|^$)").find(letter) == std::string_view::npos ? "" : "\\";
     pattern += letter;
   }
   set_flags(/*lists=*/false, briefly ? "1e-9" : "1000");
   open_loop = {};  // A benchmark that has broken out of its loop has left it open.
+  latest_iterations = 0;
   run_matching(pattern + "$");
 }
 
-/// Whether a call of RunSpecifiedBenchmarks() is the program's own in a worker, and has been seen to.
+/// Whether a call of RunSpecifiedBenchmarks() is the program's own in a worker, and has been seen
+/// to.
 bool serves() {
   static bool is_serving = false;
   if (!is_worker() || is_serving) {
@@ -222,6 +234,13 @@ PERFGATE_WRAP_SKIP(fail, _ZN9benchmark5State13SkipWithErrorERKNSt7__cxx1112basic
 PERFGATE_WRAP_SKIP(skip, _ZN9benchmark5State15SkipWithMessageERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE, const std::string&, false)
 // clang-format on
 
+// A worker would lose its channel, and its processes are meant to differ in their addresses.
+PERFGATE_WRAP(void, restart, _ZN9benchmark23MaybeReenterWithoutASLREiPPc, int argc, char** argv) {
+  if (!is_worker()) {
+    real_restart(argc, argv);
+  }
+}
+
 PERFGATE_WRAP(void, pause, _ZN9benchmark5State11PauseTimingEv, State* state) {
   if (!is_gated(state)) {
     real_pause(state);
@@ -238,7 +257,8 @@ PERFGATE_WRAP(void, resume, _ZN9benchmark5State12ResumeTimingEv, State* state) {
   }
 }
 
-PERFGATE_WRAP(void, set_time, _ZN9benchmark5State16SetIterationTimeEd, State* state, double seconds) {
+PERFGATE_WRAP(void, set_time, _ZN9benchmark5State16SetIterationTimeEd, State* state,
+              double seconds) {
   if (!is_gated(state)) {
     real_set_time(state, seconds);
   } else if (state->thread_index() == 0) {

@@ -14,8 +14,8 @@ class State;
 
 namespace perfgate {
 namespace gbench {
-/// For a range-based loop: how many passes to make before it asks again, where the library would make
-/// `left`. With 0 the loop is over.
+/// For a range-based loop: how many passes to make before it asks again, where the library would
+/// make `left`. With 0 the loop is over.
 __attribute__((cold)) std::int64_t more_passes(benchmark::State& state, std::int64_t left);
 /// For KeepRunningBatch(), which has fewer than `batch` iterations `left`.
 __attribute__((cold)) void refill(benchmark::State& state, std::int64_t batch, std::int64_t& left,
@@ -29,10 +29,10 @@ __attribute__((cold)) void refill(benchmark::State& state, std::int64_t batch, s
 #define PERFGATE_BEFORE_bool IterationCount n, bool
 #define PERFGATE_BEFORE_false PERFGATE_REFILLED(1), false
 #define PERFGATE_BEFORE_true PERFGATE_REFILLED(n), true
-#define PERFGATE_REFILLED(n)                                                                       \
-  (total_iterations_ >= (n)                                                                        \
-       ? (n)                                                                                       \
-       : (started_ ? void() : StartKeepRunning(),                                                  \
+#define PERFGATE_REFILLED(n)                      \
+  (total_iterations_ >= (n)                       \
+       ? (n)                                      \
+       : (started_ ? void() : StartKeepRunning(), \
           ::perfgate::gbench::refill(*this, n, total_iterations_, batch_leftover_), (n)))
 #include_next <benchmark/benchmark.h>
 #undef KeepRunningInternal
@@ -63,8 +63,8 @@ template struct Members<&Iterator::cached_, &Iterator::parent_>;
 
 namespace benchmark {
 
-/// A range-based loop prefers this to the library's member, whose operands are const. The passes that
-/// are left are counted in `end`, where the library leaves a zero.
+/// A range-based loop prefers this to the library's member, whose operands are const. The passes
+/// that are left are counted in `end`, where the library leaves a zero.
 static inline __attribute__((always_inline)) bool operator!=(State::StateIterator& at,
                                                              State::StateIterator& end) {
   IterationCount& left = end.*perfgate::gbench::count_member();
