@@ -83,7 +83,7 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
       "if(NOT DEFINED perfgate_started)\n  set(perfgate_started {})\n  set(perfgate_checkout {})\n"
       "  add_test(perfgate.finish {} ctest-finish ${{perfgate_started}})\n"
       "  set_tests_properties(perfgate.finish PROPERTIES FIXTURES_CLEANUP perfgate)\nendif()\n",
-      utc_text(), describe_checkout(find_checkout(baseline_folder(launcher.settings(), hello))),
+      utc_text(), describe_checkout(find_checkout(hello.baselines)),
       bracket(launcher.settings().program));
   const std::string& device = hello.environment.device;
   const auto add = [&](const std::string& name, const std::string& test) {

@@ -38,7 +38,9 @@ Environment Adapter::describe(const Device& device) { return describe_host(devic
 
 Recording Adapter::record(const Action& step) {
   step();
-  return {};
+  Recording nothing;
+  nothing.trace.scrubbed = true;
+  return nothing;
 }
 
 Subject Adapter::make_replay(const Trace& /*trace*/, const GlobalSettings& /*settings*/) {

@@ -13,9 +13,9 @@ function(add_stories program library)
   endforeach()
 endfunction()
 
-add_stories(story_cases perfgate::without_torch own-code inputs drift)
+add_stories(story_cases perfgate::without_torch own-code drift nightly bad-input)
 if(PERFGATE_WITH_TORCH)
   add_stories(tensor_story_cases perfgate::perfgate
-    stored-times merge-base no-baselines nightly lost-cases nothing-compared bad-input one-file bisect
+    stored-times merge-base no-baselines inputs lost-cases nothing-compared one-file bisect
     history)
 endif()
