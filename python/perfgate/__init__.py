@@ -43,7 +43,7 @@ class NoRegression(Protocol):
 
 
 def device() -> torch.device:
-    """The one that --device or PERFGATE_DEVICE names, else the GPU if there is one, else the CPU."""
+    """The one that --device or PERFGATE_DEVICE names, else any GPU, else the CPU."""
     import torch
 
     name = os.environ.get("PERFGATE_DEVICE") or "auto"

@@ -88,7 +88,7 @@ def _run(command: list[str | Path]) -> None:
         ) from None
     if done.returncode != 0:
         raise AdapterError(
-            f"{done.stdout[-3000:]}\nthe adapter does not compile with this torch and {command[0]}. "
+            f"{done.stdout[-3000:]}\n{command[0]} cannot compile the adapter for this torch. "
             f"Install a later perfgate, or set CXX to g++ 11 or later, and run: {COMMAND}"
         )
 
@@ -145,7 +145,7 @@ def build(torch: Torch) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not torch.find_adapter(with_gpu=bool(nvcc)):
             print(
-                f"Compiling perfgate's adapter for torch {torch.version}, which takes a minute, once",
+                f"Compiling perfgate's adapter for torch {torch.version}. It takes a minute, once",
                 file=sys.stderr,
             )
             _compile(torch, nvcc, Path(scratch)).replace(folder / torch.adapter_name(bool(nvcc)))

@@ -67,7 +67,7 @@ class Program:
         return f"{platform.python_implementation()} {version}"
 
     def versions(self) -> dict[str, str]:
-        """Those of the packages that the test has imported, which both sides of a pair may share."""
+        """Those of the packages that the test has imported, which a pair may share."""
         found = {"python": platform.python_version()}
         for folder in reversed(self.project.sites):
             for record in Path(folder).glob("*.dist-info"):

@@ -120,5 +120,5 @@ class Project:
         return not lies_in(real, self.installed) or lies_in(real, self.own_packages)
 
     def is_made_by_commit(self, file: str) -> bool:
-        """Whether each commit should have its own, as it need not of another repository's module."""
+        """Whether each commit should have its own, unlike another repository's module."""
         return self.is_own(file) and lies_in(os.path.realpath(file), self._tops + self._built_here)

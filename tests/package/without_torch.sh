@@ -4,13 +4,14 @@
 source "$(dirname "$0")/common.sh"
 
 "${CXX:-c++}" -E -x c++ - <<<'#include <benchmark/benchmark.h>' >/dev/null || exit 77
-no_torch=(-C "$own_build/tests/package/initial_cache.cmake" -DCMAKE_DISABLE_FIND_PACKAGE_{Torch,OpenSSL,ZLIB}=ON)
+no_torch=(-C "$own_build/tests/package/initial_cache.cmake" -DCMAKE_DISABLE_FIND_PACKAGE_{Torch,OpenSSL,ZLIB}"=ON")
 exits 0 cmake -S "$checkout" -B "$scratch/build" -G "$generator" "${no_torch[@]}" \
   -DPERFGATE_WITH_TORCH=OFF -DPERFGATE_BUILD_TESTS=OFF
 exits 0 cmake --build "$scratch/build" --config Release --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-2}"
 exits 0 cmake --install "$scratch/build" --config Release --prefix "$scratch/installed"
 rm -r "$scratch/build"
 export PATH=$scratch/installed/bin:$PATH PERFGATE_THRESHOLD=200% PERFGATE_BUDGET=0.001
+unset PERFGATE_STRICT
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 commit() { git add --all && git -c user.name=test -c user.email=test@example.invalid commit --quiet -m "$1"; }
 
@@ -41,7 +42,7 @@ for name in Words.Count BM_Count/512; do
 done
 
 git switch --quiet --create slower
-edit='letter = std::tolower(letter, std::locale(""));'
+edit='letter = std::tolower(letter, std::locale());'
 grep -qF "$edit" "$checkout/docs/getting-started.md" || fail "getting started has another edit"
 replace words.cpp "letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;" "$edit"
 commit "Follow the locale"

@@ -38,7 +38,8 @@ def test_the_macros_options_apply(project):
                 rows = []
                 def refill():
                     rows[:] = [bytes(100_000)]
-                no_regression(rows.pop, before_each=refill, label="pop", params={"big": True}, items=3)
+                no_regression(rows.pop, before_each=refill, label="pop", params={"big": True},
+                              items=3)
                 no_regression(lambda: sum(range(50_000)), twin=lambda: sum(range(1000)),
                               max_overhead=3, label="twin")
 

@@ -153,7 +153,8 @@ def test_a_child_of_the_base_imports_the_bases_files_too(chain):
         import subprocess, sys
 
         def test_child(no_regression):
-            said = subprocess.check_output([sys.executable, "-c", "import chain; print(chain.SIZE)"])
+            program = "import chain; print(chain.SIZE)"
+            said = subprocess.check_output([sys.executable, "-c", program])
             no_regression(lambda: bytes(int(said)), threshold_percent=1000, budget_seconds=0.001)
         """,
     )

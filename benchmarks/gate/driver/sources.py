@@ -1,4 +1,4 @@
-"""Gates the suites in benchmarks/sources, which were written for other tools, beside those tools."""
+"""Gates the suites in benchmarks/sources, written for other tools, beside those tools."""
 
 import random
 import shutil
