@@ -18,7 +18,7 @@ commit() { git add --all && git -c user.name=test -c user.email=test@example.inv
 cp -r "$checkout/examples/words" "$project"
 cd "$project"
 mkdir ci baselines
-echo '{"schema_version": 1, "threshold": "200%"}' >baselines/perfgate.json
+echo '{"schema_version": 1, "threshold": "80%"}' >baselines/perfgate.json
 printf 'cmake -B build -DCMAKE_BUILD_TYPE=Release%s\ncmake --build build --parallel 2\n' \
   "$(printf ' %q' "${no_torch[@]}")" >build.sh
 cat >ci/perfgate.ini <<'END'
@@ -37,7 +37,7 @@ commit Begin
 exits 0 perfgate check build/words_perf build/words_bench --json "$scratch/night.json"
 exits 0 perfgate history add "$scratch/night.json"
 exits 0 perfgate history --json "$scratch/history.json"
-for name in Words.Count BM_Count/512; do
+for name in Words.Count BM_Count/4096; do
   exits 0 grep -F "$name" "$scratch/history.json"
 done
 
@@ -46,15 +46,16 @@ edit='letter = std::tolower(letter, std::locale());'
 grep -qF "$edit" "$checkout/docs/getting-started.md" || fail "getting started has another edit"
 replace words.cpp "letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;" "$edit"
 commit "Follow the locale"
+export PERFGATE_THRESHOLD=80% # The edit triples the time.
 exits 1 perfgate pre-merge --device cpu --base main --no-patch
-for name in Words.Count BM_Count/512 BM_Count/4096; do
+for name in Words.Count BM_Count/4096; do
   said "$name: regressed"
 done
 said "cause: fold_case in words_perf"
 said "cause: fold_case in words_bench"
-exits 8 run_ctest -R BM_Count/512
+exits 8 run_ctest -R BM_Count/4096
 
-for name in Words.Count BM_Count/512; do
+for name in Words.Count BM_Count/4096; do
   exits 0 perfgate bisect main HEAD --filter "$name"
   said "$name changed in $(git rev-parse HEAD): Follow the locale"
 done
