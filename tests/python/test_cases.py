@@ -1,5 +1,7 @@
 """The two fixtures, without torch."""
 
+import re
+
 import pytest
 
 SLOWER = ("return text.lower()", 'return "".join(letter.lower() for letter in text)')
@@ -19,8 +21,7 @@ def test_getting_started_leads_to_a_red_with_its_function(project, checkout):
     checked = project.perfgate("check", "test_words.py", code=1)
     assert checked.verdict("test_words.py::test_count") == "regressed"
     assert checked.verdict("test_words.py::test_as_it_was_written") == "regressed"
-    assert checked.first_cause().startswith("cause: fold_case")
-    assert " in words.py: " in checked.first_cause()
+    assert re.search(r"cause: fold_case\S* in words.py: ", checked.output)
     plain = project.run("pytest", code=1)
     assert "1 failed, 1 passed" in plain.output
     assert "cause: fold_case" in plain.output

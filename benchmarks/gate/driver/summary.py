@@ -295,7 +295,9 @@ def _sources(log: RunLog) -> str:
         def fastest(name: str, key: str) -> float:
             return float(min(case[key] for case in _cases(runs, name)))
 
-        ratios = {name: fastest(name, "step_ns") / fastest(name, "tool_ns") for name in _names(runs)}
+        ratios = {
+            name: fastest(name, "step_ns") / fastest(name, "tool_ns") for name in _names(runs)
+        }
         return ", ".join(f"{name} {ratio:.3f}" for name, ratio in ratios.items())
 
     rows: list[tuple[str, str, Measure]] = [
