@@ -91,7 +91,7 @@ constexpr auto has_stopped(const Same& state, int /*preferred*/) -> decltype(sta
 }
 bool has_stopped(const State& state, long /*otherwise*/) { return state.error_occurred(); }
 template <class Same = State>
-constexpr auto unit_of_time(int /*preferred*/) -> decltype(void(&Same::SkipWithMessage), "") {
+constexpr const char* unit_of_time(int /*preferred*/, decltype(&Same::SkipWithMessage) = nullptr) {
   return "s";
 }
 template <class Same = State>
