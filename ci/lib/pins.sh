@@ -22,6 +22,8 @@ conda_lint_packages=(
   python=3.11
 )
 conda_fuzz_packages=(clangxx=22.1.0 compiler-rt=22.1.0 llvm-tools=22.1.0)
+# The binding has code for versions from 1.8 on, which Debian's 1.7 never compiles.
+conda_newest_benchmark=benchmark=1.9.5
 
 wheel_torch=torch==2.11.0
 python_tool_packages=(scikit-build-core==1.2.1 nanobind==3.1.0 pytest==9.2.0 pytest-xdist==3.8.0)

@@ -44,7 +44,8 @@ done
 git switch --quiet --create slower
 edit='letter = std::tolower(letter, std::locale());'
 grep -qF "$edit" "$checkout/docs/getting-started.md" || fail "getting started has another edit"
-replace words.cpp "letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;" "$edit"
+folding="letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;"
+replace words.cpp "$folding" "$edit"
 commit "Follow the locale"
 export PERFGATE_THRESHOLD=80% # The edit triples the time.
 exits 1 perfgate pre-merge --device cpu --base main --no-patch
@@ -59,3 +60,15 @@ for name in Words.Count BM_Count/4096; do
   exits 0 perfgate bisect main HEAD --filter "$name"
   said "$name changed in $(git rev-parse HEAD): Follow the locale"
 done
+
+if [[ -n ${CI_NEWEST_BENCHMARK:-} ]]; then
+  exits 0 cmake -B build "-Dbenchmark_DIR=$CI_NEWEST_BENCHMARK/lib/cmake/benchmark"
+  git switch --quiet main
+  exits 0 cmake --build build --parallel 2
+  exits 0 grep -F "$CI_NEWEST_BENCHMARK/lib/libbenchmark" <(ldd build/words_bench)
+  exits 0 perfgate record build/words_bench
+  replace words.cpp "$folding" "$edit"
+  exits 0 cmake --build build --parallel 2
+  exits 1 perfgate check build/words_bench
+  said "BM_Count/4096: regressed"
+fi
