@@ -46,6 +46,11 @@ class Torch:
         fields = dict(re.findall(r"^(\w+)[^=\n]*= ['\"](.*)['\"]$", text, re.MULTILINE))
         return cls(folder, fields["__version__"], fields.get("cuda", "").partition(".")[0])
 
+    def include_folders(self) -> list[Path]:
+        """conda's torch links to a LibTorch outside its folder, which has most of the headers."""
+        headers = (self.folder / "lib/libtorch_cpu.so").resolve().parents[1] / "include"
+        return [headers, headers / "torch/csrc/api/include", self.folder / "include"]
+
     def adapter_name(self, with_gpu: bool) -> str:
         digest = hashlib.sha256((self.folder / "version.py").read_bytes())
         for library in sorted(self.folder.glob("lib/libtorch*.so")):
@@ -95,11 +100,8 @@ def _run(command: list[str | Path]) -> None:
 
 def _compile(torch: Torch, nvcc: str | None, scratch: Path) -> Path:
     compiler = os.environ.get("CXX") or "c++"
-    includes = [torch.folder / "include", torch.folder / "include/torch/csrc/api/include"]
-    if Path(sys.base_prefix, "conda-meta").exists():  # There torch's fmt is a package of its own.
-        includes.append(Path(sys.base_prefix, "include"))
     flags: list[str | Path] = ["-std=c++20", "-O2", "-DNDEBUG", "-DFMT_HEADER_ONLY", f"-I{SOURCES}"]
-    flags += [word for folder in includes for word in ("-isystem", folder)]
+    flags += [word for folder in torch.include_folders() for word in ("-isystem", folder)]
     flags += [f'-DPERFGATE_CUDA_VERSION="{torch.cuda}"'] if torch.cuda else []
     sources = sorted(SOURCES.glob("libtorch/*.cpp"))
     libraries = ["-ltorch_cpu", "-lc10"]

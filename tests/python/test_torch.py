@@ -89,3 +89,19 @@ def test_another_torch_is_not_given_this_ones_adapter(torch_project):
     torch_project.variables |= {"PYTHONPATH": "other", "CXX": "no-such-compiler"}
     refused = torch_project.perfgate("check", "test_layer.py", code=2).output
     assert "-m perfgate.adapter" in refused
+
+
+def test_the_headers_of_condas_torch_are_found_beside_its_libraries(project):
+    """That torch holds only links to a LibTorch in its environment's own folders."""
+    project.write("env/lib/libtorch_cpu.so", "")
+    project.write("env/include/torch/csrc/api/include/torch/version.h", "#error the right one\n")
+    project.write("env/packages/torch/__init__.py", "")
+    project.write("env/packages/torch/version.py", "__version__ = '2.13.0'\ncuda = None\n")
+    libraries = project.folder / "env/packages/torch/lib"
+    libraries.mkdir()
+    (libraries / "libtorch_cpu.so").symlink_to("../../../lib/libtorch_cpu.so")
+    project.write("probe.cpp", "#include <torch/version.h>\n")
+    project.write("c++", '#!/bin/sh\nexec c++ -fsyntax-only -Wfatal-errors -include probe.cpp "$@"')
+    (project.folder / "c++").chmod(0o755)
+    project.variables |= {"PYTHONPATH": "env/packages", "CXX": "./c++"}
+    assert "#error the right one" in project.run("python", "-m", "perfgate.adapter", code=1).output
