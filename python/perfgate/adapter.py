@@ -63,7 +63,7 @@ class Torch:
 
     def find_adapter(self, with_gpu: bool) -> Path | None:
         name = self.adapter_name(with_gpu)
-        return next((place / name for place in _folders() if (place / name).exists()), None)
+        return next((place / name for place in adapter_folders() if (place / name).exists()), None)
 
     def find_nvcc(self) -> str | None:
         """One of this torch's major version."""
@@ -77,7 +77,7 @@ class Torch:
         return None
 
 
-def _folders() -> list[Path]:
+def adapter_folders() -> list[Path]:
     """With the package, so that an image can be built with it; or else in the user's cache."""
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return [PACKAGE / "adapters", Path(cache, "perfgate", "adapters")]
@@ -141,7 +141,7 @@ def build(torch: Torch) -> None:
     nvcc = torch.find_nvcc()
     if torch.find_adapter(with_gpu=bool(nvcc)):
         return
-    folder = _folders()[0 if os.access(PACKAGE, os.W_OK) else 1]
+    folder = adapter_folders()[0 if os.access(PACKAGE, os.W_OK) else 1]
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=folder) as scratch:
         fcntl.flock(lock, fcntl.LOCK_EX)

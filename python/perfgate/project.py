@@ -16,6 +16,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from perfgate.adapter import adapter_folders
+
 PACKAGE = os.path.dirname(os.path.realpath(__file__))
 
 
@@ -31,11 +33,8 @@ def find_top(file: Path) -> Path | None:
 
 def _caches() -> list[str]:
     """Where adapters and torch.compile's kernels are kept, for every program."""
-    home = os.path.expanduser("~")
-    places = [
-        os.path.join(os.environ.get("XDG_CACHE_HOME") or f"{home}/.cache", "perfgate", "adapters"),
-        os.environ.get("TRITON_CACHE_DIR") or f"{home}/.triton",
-    ]
+    places = [str(folder) for folder in adapter_folders()]
+    places.append(os.environ.get("TRITON_CACHE_DIR") or os.path.expanduser("~/.triton"))
     with contextlib.suppress(KeyError, OSError):  # A container's user may have no name.
         default = f"{tempfile.gettempdir()}/torchinductor_{getpass.getuser()}"
         places.append(os.environ.get("TORCHINDUCTOR_CACHE_DIR") or default)
