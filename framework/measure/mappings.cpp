@@ -17,6 +17,7 @@ struct Mapping {
   std::int64_t resident_bytes = 0;  ///< Only from smaps, which is slower to read.
 
   [[nodiscard]] bool is_code() const { return path.starts_with('/') && access[2] == 'x'; }
+  [[nodiscard]] bool is_reserved() const { return access.starts_with("---"); }
 };
 
 /// A mapping's first line is "<start>-<end> <access> <offset> <device> <inode> <path>", and those
@@ -47,25 +48,28 @@ std::vector<Mapping> list_mappings(const char* file) {
   return mappings;
 }
 
-std::int64_t add_up(const char* file, const auto& bytes_of) {
-  std::int64_t bytes = 0;
-  for (const Mapping& mapping : list_mappings(file)) {
-    bytes += bytes_of(mapping);
-  }
-  return bytes;
+/// glibc reserves an aligned block for a thread's heap, and opens the start of it to use. Any other
+/// mapping may start at such an address by chance.
+bool is_thread_heap(const Mapping& one, const Mapping& next) {
+  constexpr std::int64_t kBlockBytes = 64 << 20;
+  const bool has_reserve = next.is_reserved() && next.start == one.start + one.bytes &&
+                           one.bytes % kBlockBytes + next.bytes >= kBlockBytes;
+  return one.path.empty() && one.access == "rw-p" && one.start % kBlockBytes == 0 &&
+         (has_reserve || one.bytes % kBlockBytes == 0);
 }
 
 }  // namespace
 
 std::int64_t mapped_bytes() {
-  return add_up("/proc/self/maps", [](const Mapping& one) {
-    constexpr std::uintptr_t kThreadHeapAlignment = 64 << 20;  // That of glibc.
-    const bool is_heap =
-        one.path == "[heap]" || (one.path.empty() && one.start % kThreadHeapAlignment == 0);
-    return is_heap || one.access.starts_with("---") || one.path.starts_with("/dev/nvidia")
-               ? 0
-               : one.bytes;
-  });
+  std::vector<Mapping> mappings = list_mappings("/proc/self/maps");
+  mappings.emplace_back();  // So that each has a next one.
+  std::int64_t bytes = 0;
+  for (std::size_t index = 0; index + 1 < mappings.size(); ++index) {
+    const Mapping& one = mappings[index];
+    const bool is_heap = one.path == "[heap]" || is_thread_heap(one, mappings[index + 1]);
+    bytes += is_heap || one.is_reserved() || one.path.starts_with("/dev/nvidia") ? 0 : one.bytes;
+  }
+  return bytes;
 }
 
 ResidentMeter::ResidentMeter(const LoadedCode& code) {
@@ -83,16 +87,17 @@ std::int64_t ResidentMeter::peak_bytes() const {
 }
 
 std::int64_t ResidentMeter::left_out_bytes() const {
-  return add_up("/proc/self/smaps", [&](const Mapping& one) {
+  std::int64_t bytes = 0;
+  for (const Mapping& one : list_mappings("/proc/self/smaps")) {
     const bool is_runtime = one.path.find(".so") != std::string::npos &&
                             std::ranges::any_of(runtime_roots_, [&](const std::string& root) {
                               return one.path.starts_with(root);
                             });
-    if (is_runtime) {
-      return one.resident_bytes;
+    if (is_runtime || one.is_code()) {
+      bytes += one.resident_bytes - (is_runtime ? 0 : one.bytes);
     }
-    return one.is_code() ? one.resident_bytes - one.bytes : 0;
-  });
+  }
+  return bytes;
 }
 
 }  // namespace perfgate

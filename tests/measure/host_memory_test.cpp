@@ -1,10 +1,12 @@
 #include "measure/host_memory.h"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <map>
 #include <vector>
 
+#include "measure/mappings.h"
 #include "support/temp_folder.h"
 
 namespace perfgate {
@@ -43,6 +45,21 @@ TEST(MemoryCap, RefusesALargeAllocationOnlyWhileItLives) {
     EXPECT_THROW(reserve(256 << 20), std::bad_alloc);
   }
   EXPECT_NO_THROW(reserve(256 << 20));
+}
+
+TEST(MappedBytes, LeaveOutAThreadsHeapButNoOtherMappingAtSuchAnAddress) {
+  constexpr std::size_t kBlock = 64 << 20;
+  constexpr std::size_t kUsed = 32 << 10;
+  auto* const room = static_cast<char*>(
+      mmap(nullptr, 3 * kBlock, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_NE(room, MAP_FAILED);
+  char* const block = room + kBlock - reinterpret_cast<std::uintptr_t>(room) % kBlock;
+  const std::int64_t before = mapped_bytes();
+  mprotect(block, kUsed, PROT_READ | PROT_WRITE);
+  EXPECT_EQ(mapped_bytes(), before);
+  munmap(block + kUsed, kUsed);
+  EXPECT_EQ(mapped_bytes() - before, kUsed);
+  munmap(room, 3 * kBlock);
 }
 
 }  // namespace
