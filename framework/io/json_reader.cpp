@@ -129,6 +129,12 @@ JsonNode JsonNode::parse_lenient(std::string_view text, const std::string& sourc
   return root;
 }
 
+JsonNode JsonNode::replaced_by(Json value) const {
+  const auto document =
+      std::make_shared<Document>(Document{document_->source, std::move(value), lenient()});
+  return {document, &document->root, path_};
+}
+
 bool JsonNode::lenient() const { return document_->lenient; }
 
 JsonNode JsonNode::at(const std::string& key) const {

@@ -54,6 +54,10 @@ class JsonNode {
   [[nodiscard]] std::int64_t as_int() const;
   [[nodiscard]] std::string as_string() const;
 
+  [[nodiscard]] const nlohmann::ordered_json& json() const { return *value_; }
+  /// Another value in its place, which errors then name.
+  [[nodiscard]] JsonNode replaced_by(nlohmann::ordered_json value) const;
+
   [[noreturn]] void fail(const std::string& cause) const;
   /// Fails with "expected <what>, found <this value>".
   [[noreturn]] void fail_expecting(const std::string& what) const;

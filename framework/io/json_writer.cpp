@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace perfgate {
 namespace {
@@ -24,12 +25,13 @@ void format(const Json& value, const std::string& indent, bool in_array, std::st
     text += flat(value);
     return;
   }
-  const bool wrap = value.is_array() && std::ranges::none_of(value, &Json::is_structured);
   const std::string inner = indent + "  ";
   text += value.is_array() ? '[' : '{';
   std::size_t line_start = 0;
+  bool follows_plain = false;
   for (const auto& member : value.items()) {
-    if (wrap && line_start != 0 &&
+    const bool is_plain = value.is_array() && !member.value().is_structured();
+    if (std::exchange(follows_plain, is_plain) && is_plain &&
         text.size() - line_start + flat(member.value()).size() < kLineWidth) {
       text += ' ';
     } else {

@@ -24,6 +24,8 @@ class JsonValue {
   void set(const std::string& key, const JsonValue& value);
   void append(const JsonValue& value);
 
+  [[nodiscard]] nlohmann::ordered_json& json() { return *value_; }
+
   /// One line, with no line end.
   [[nodiscard]] std::string to_line() const;
   /// For review in a diff: short values stay on one line, and long arrays of scalars are wrapped.

@@ -1,13 +1,31 @@
 #include "store/baseline_file.h"
 
+#include <array>
+#include <nlohmann/json.hpp>
+
 #include "io/codec.h"
 #include "io/files.h"
+#include "store/repeats.h"
 
 namespace perfgate {
+namespace {
+
+constexpr std::array kTraceLists{"tensors", "calls", "inputs", "steps"};
+
+JsonNode with_whole_trace(const JsonNode& root) {
+  require_known_version(root, Baseline::kSchemaVersion);
+  nlohmann::ordered_json whole = root.json();
+  for (const char* list : kTraceLists) {
+    whole["trace"][list] = unfold_repeats(root.at("trace").at(list));
+  }
+  return root.replaced_by(std::move(whole));
+}
+
+}  // namespace
 
 Baseline read_baseline(const std::filesystem::path& path) {
   const JsonNode root = JsonNode::read_file(path);
-  auto baseline = decode_versioned<Baseline>(root);
+  auto baseline = decode<Baseline>(with_whole_trace(root));
   if (baseline.trace_hash != hash_trace(baseline.trace)) {
     root.at("trace_hash")
         .fail(
@@ -18,8 +36,14 @@ Baseline read_baseline(const std::filesystem::path& path) {
 }
 
 void write_baseline(const std::filesystem::path& path, const Baseline& baseline) {
-  const std::string text = encode(baseline).to_document();
-  if (text.size() > kMaxJsonBytes) {
+  JsonValue file = encode(baseline);
+  const std::size_t whole_bytes = file.to_line().size();
+  for (const char* name : kTraceLists) {
+    nlohmann::ordered_json& list = file.json()["trace"][name];
+    list = fold_repeats(list);
+  }
+  const std::string text = file.to_document();
+  if (std::max(whole_bytes, text.size()) > kMaxJsonBytes) {
     throw Error(path.string() + ": would be over the limit of " + format_bytes(kMaxJsonBytes));
   }
   write_file_atomically(path, text);
