@@ -20,7 +20,8 @@ class Case : public testing::Test {
 };
 
 [[maybe_unused]] const bool kRegistered = [] {
-  for (const auto& [suite, all] : {std::pair("Own", workloads()), {"Fault", faulty_workloads()}}) {
+  for (const auto& [suite, all] :
+       {std::pair("Own", workloads()), {"Long", long_workloads()}, {"Fault", faulty_workloads()}}) {
     for (const Workload& workload : all) {
       testing::RegisterTest(suite, workload.name, nullptr, nullptr, __FILE__, __LINE__,
                             [workload] { return new Case(workload); });

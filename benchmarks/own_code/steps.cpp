@@ -86,7 +86,21 @@ Step own_threads() {
   };
 }
 
+/// About a millisecond for each of `Times`, on a Zen 5.
+template <int Times>
+Step long_tokenizer() {
+  return [text = text_of(250'000)] {
+    for (int time = 0; time < Times; ++time) {
+      count_tokens(text);
+    }
+  };
+}
+
 }  // namespace
+
+std::vector<Workload> long_workloads() {
+  return {{"milliseconds", long_tokenizer<24>}, {"seconds", long_tokenizer<2000>}};
+}
 
 std::vector<Workload> workloads() {
   return {{"library_vector", vector_filter},

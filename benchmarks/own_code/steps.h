@@ -14,6 +14,7 @@ struct Workload {
 };
 
 std::vector<Workload> workloads();
+std::vector<Workload> long_workloads();
 std::vector<Workload> faulty_workloads();
 void use_threads(int threads);
 

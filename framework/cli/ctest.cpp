@@ -1,5 +1,7 @@
 // The commands behind ctest and pytest, which gate one test at a time.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 
@@ -118,6 +120,7 @@ std::string list_for_ctest(const Launcher& launcher, const std::filesystem::path
 std::vector<CaseResult> check_and_print(Launcher& launcher, const TestRef& test) {
   Stores stores(launcher.settings());
   std::vector<CaseResult> results = check_test(launcher, stores, test);
+  launcher.progress().clear();
   for (const CaseResult& result : results) {
     std::cout << describe_case(result);
   }
@@ -153,9 +156,11 @@ int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& st
   const std::filesystem::path file = results_file(settings);
   RunContext run = begin_run("ctest", settings.shard, checkout);
   run.started = started;
-  run.unfinished = true;
+  const auto store = [&](const std::vector<CaseResult>& cases) {
+    add_results(file, run, test.binary, test.name, cases);
+  };
   if (test.name == kNoTest) {
-    add_results(file, {}, run);
+    store({});
     std::cout << "All of this binary's tests are in other shards\n";
     return kExitSkipped;
   }
@@ -166,9 +171,9 @@ int run_for_ctest(Launcher& launcher, const TestRef& test, const std::string& st
       .binary = test.binary.filename(),
       .message = "the test did not finish: it failed early, timed out or was killed"};
   // This fails before the measuring, and drops an earlier run's cases.
-  add_results(file, {pending}, run);
+  store({pending});
   const std::vector<CaseResult> results = check_and_print(launcher, test);
-  add_results(file, results, run, pending);
+  store(results);
   return exit_code_of_test(results);
 }
 
@@ -182,6 +187,8 @@ void add_ctest_commands(CommandLine& line) {
       settings.python = settings.python.empty() ? given->python : settings.python;
       settings.baselines =
           settings.baselines.empty() ? given->baselines : settings.baselines.string();
+      // ctest names its run by a third word, and each run of pytest is another process.
+      settings.shared_run = given->words.size() > 2 ? given->words[2] : fmt::to_string(getppid());
       Launcher launcher(settings, say_on_terminal);
       return action(launcher);
     });

@@ -46,21 +46,28 @@ void BaselineBuilder::add_process() {
   }
   seconds_ += steady_seconds() - start;
   process_seconds_ = earlier_setup + steady_seconds() - start;
+  full_seconds_ = std::max(full_seconds_, process_seconds_);
+  runner_.show_process(0);
 }
 
 void BaselineBuilder::measure() {
   std::vector<Process>& processes = evidence_.processes;
+  runner_.show_process(processes.size() + 1);
+  const Pace pace = Pace::of(processes.empty() ? nullptr : &processes.front());
+  // A slow step's later processes only time it, if the budget has no room for more.
+  const bool has_room =
+      !pace.is_slow() || seconds_ + full_seconds_ <= budget_seconds({}, runner_.info());
   // As many as must agree in a check. So all of those are seldom over all of these by chance.
-  const bool plain = std::ssize(processes) < kSecondTest;
+  const bool plain = has_room && std::ssize(processes) < kSecondTest;
   if (plain) {
     runner_.expect_plain();
   }
   auto worker = runner_.start();
   // A check needs no more than these to agree on its calls.
-  const bool is_early = std::ssize(processes) < kFirstTest;
-  Side side{worker.get()};
-  count_process(side, runner_.info(), processes,
-                is_early || find_unsteadiness(processes, evidence_.policy.threshold), calls_);
+  const bool is_early = has_room && std::ssize(processes) < kFirstTest;
+  const bool watch = is_early || find_unsteadiness(processes, evidence_.policy.threshold);
+  Side side{worker.get(), pace};
+  count_process(side, runner_.info(), processes, {.brief = !watch, .calls = calls_});
   if (processes.empty()) {
     first_ = side.counts;
     outline_step(first_, evidence_);
@@ -76,9 +83,9 @@ void BaselineBuilder::measure() {
     iterations_ = worker->prepare({iterations_});
     const double share = std::clamp(budget_seconds({}, runner_.info()) / kAmpleBudgetSeconds,
                                     kLeastSampleShare, 1.0);
-    side.process.controlled = time_prepared(*worker, iterations_, {}, share);
+    time_prepared(side, iterations_, {}, share);
     side.process.profile = is_early ? worker->profile() : Profile{};
-    trace_timed(*worker, side.process.controlled, {}, share);
+    trace_timed(side, {}, share);
   }
   runner_.finish(*std::exchange(worker, nullptr));
   if (plain) {
@@ -119,6 +126,7 @@ Baseline BaselineBuilder::build() const {
   baseline.limits = runner_.info().limits;
   baseline.environment = runner_.hello().environment;
   baseline.settings = first_.settings;
+  baseline.fills_cache = first_.fills_cache;
   baseline.graph_nodes = first_.graph_nodes;
   baseline.trace = first_.trace;
   baseline.trace_hash = hash_trace(baseline.trace);

@@ -37,7 +37,8 @@ class BaselineBuilder {
   std::int64_t calls_;
   std::int64_t plain_calls_;
   double seconds_;
-  double process_seconds_ = 0;  ///< What the latest took, with its set-up.
+  double process_seconds_ = 0;  ///< What the latest took, with its set-up,
+  double full_seconds_ = 0;     ///< and the longest.
   Evidence evidence_;
   Counts first_;
   std::optional<Rehearse> replay_;

@@ -1,9 +1,23 @@
 #include "gate/case_gate.h"
 
+#include "io/system.h"
 #include "judge/clocks.h"
 
 namespace perfgate {
 namespace {
+
+ReferenceBuild find_build(const BuildSource& source, const CaseRunner& runner,
+                          const StoredBaseline& baseline, Measurer& measurer) {
+  const double start = steady_seconds();
+  try {
+    ReferenceBuild build = source(runner, baseline);
+    measurer.extend_budget(steady_seconds() - start);
+    return build;
+  } catch (const std::exception& error) {
+    measurer.extend_budget(steady_seconds() - start);
+    throw ReferenceFailure(error.what());
+  }
+}
 
 Measured measure_against(const ReferenceBuild& build, CaseRunner& runner, Measurer& measurer,
                          Evidence evidence) {
@@ -52,7 +66,7 @@ Gated gate_case(CaseRunner& runner, Baselines stored, const std::vector<BuildSou
     for (auto source = sources.begin(); source != sources.end() && !gated.partner; ++source) {
       std::string name;
       try {
-        auto build = on_behalf_of_reference(true, [&] { return (*source)(runner, *stored.time); });
+        auto build = find_build(*source, runner, *stored.time, measurer);
         name = build.name + ": ";
         build.is_itself = build.is_itself && !slowdown;
         measured = measure_against(build, runner, measurer, paired);

@@ -34,12 +34,20 @@ struct CaseRunner::Shared {
   /// The cases that the current process has reached.
   std::vector<CaseId> reached;
 
+  /// Of the process that progress names. A test's builds share it.
+  std::shared_ptr<std::size_t> shown_number = std::make_shared<std::size_t>(0);
+
   double started_at = 0;
   bool has_begun = false;  ///< The latest process got as far as its test.
 
   std::unique_ptr<Worker> start(std::unique_ptr<Worker> spawned) {
     reached.clear();
     has_begun = false;
+    spawned->show_stages([&progress = launcher->progress(), number = shown_number](
+                             const std::string& title, const char* stage) {
+      progress.show_stage(title,
+                          *number == 0 ? stage : fmt::format("{}, process {}", stage, *number));
+    });
     auto worker = launcher->start(std::move(spawned));
     started_at = steady_seconds();  // The wait for the device is no part of the set-up.
     hello = worker->hello();
@@ -94,6 +102,8 @@ const TestRef& CaseRunner::test() const { return shared_->test; }
 const Hello& CaseRunner::hello() const { return shared_->hello; }
 const Settings& CaseRunner::settings() const { return shared_->launcher->settings(); }
 
+void CaseRunner::show_process(std::size_t number) const { *shared_->shown_number = number; }
+
 CaseResult CaseRunner::blank_result() const {
   const CaseResult of_test = shared_->blank_result("");
   CaseResult result = result_for(info_, of_test.binary, of_test.environment);
@@ -129,11 +139,23 @@ std::unique_ptr<Worker> CaseRunner::start() {
 
 CaseRunner CaseRunner::in_build(const std::filesystem::path& binary,
                                 const std::vector<std::string>& variables) const {
+  return in_test({binary, test().name, variables, /*is_reference=*/true});
+}
+
+CaseRunner CaseRunner::with_code(const MovedCode& moved) const {
+  TestRef copy = test();
+  copy.moved = &moved;
+  return in_test(copy);
+}
+
+CaseRunner CaseRunner::in_test(TestRef test) const {
   const auto shared = std::make_shared<Shared>();
   shared->launcher = shared_->launcher;
-  shared->test = {binary, test().name, variables, /*is_reference=*/true};
+  shared->test = std::move(test);
   shared->broken = shared_->broken;
+  shared->shown_number = shared_->shown_number;
   CaseRunner other(shared, info_, nullptr);
+  other.traced_ = true;
   other.setup_seconds_ = setup_seconds_;
   return other;
 }
@@ -252,6 +274,7 @@ std::optional<CaseRunner> TestRunner::next() {
 
 void TestRunner::mark_broken(const CaseId& id) { shared_->broken.push_back(id); }
 void TestRunner::mark_skipped(const std::string& reason) { shared_->skip_reason = reason; }
+Launcher& TestRunner::launcher() const { return *shared_->launcher; }
 const TestRef& TestRunner::test() const { return shared_->test; }
 const Hello& TestRunner::hello() const { return shared_->hello; }
 const std::optional<std::string>& TestRunner::skip_reason() const { return shared_->skip_reason; }
@@ -296,6 +319,9 @@ std::vector<CaseResult> for_each_case(TestRunner& test,
         results.push_back(std::move(result));
       }
       return results;
+    }
+    if (!results.empty() && exit_code(results.back()) != kExitPassed) {
+      test.launcher().announce(results.back(), /*more_follow=*/true);
     }
     const CaseId id = runner->info().id;
     guard(result, [&] { visit(*runner, result); });

@@ -25,6 +25,8 @@ class CaseRunner {
   [[nodiscard]] const CaseInfo& info() const { return info_; }
   [[nodiscard]] const Hello& hello() const;
   [[nodiscard]] const Settings& settings() const;
+  /// Has progress name the `number` of the process or pair that is under way, counting from one.
+  void show_process(std::size_t number) const;
   /// A result with the case's names filled in.
   [[nodiscard]] CaseResult blank_result() const;
 
@@ -33,6 +35,8 @@ class CaseRunner {
   /// The same case in a reference build, whose every error is a ReferenceFailure.
   [[nodiscard]] CaseRunner in_build(const std::filesystem::path& binary,
                                     const std::vector<std::string>& variables = {}) const;
+  /// The same case, run from those copies of this build's code.
+  [[nodiscard]] CaseRunner with_code(const MovedCode& moved) const;
   /// A worker of `base` and one of this, both at the case and with their heaps laid out alike.
   /// `number` counts the pairs.
   Pair start_beside(CaseRunner& base, std::size_t number);
@@ -57,6 +61,7 @@ class CaseRunner {
   friend class TestRunner;
   struct Shared;
   CaseRunner(std::shared_ptr<Shared> shared, CaseInfo info, std::unique_ptr<Worker> first);
+  [[nodiscard]] CaseRunner in_test(TestRef test) const;
   std::unique_ptr<Worker> reach_case();
   std::unique_ptr<Worker> reach_case(std::unique_ptr<Worker> spawned);
   void write_trace_once();
@@ -81,6 +86,7 @@ class TestRunner {
   void mark_broken(const CaseId& id);
   void mark_skipped(const std::string& reason);
 
+  [[nodiscard]] Launcher& launcher() const;
   [[nodiscard]] const TestRef& test() const;
   /// These two are valid once next() has returned.
   [[nodiscard]] const Hello& hello() const;

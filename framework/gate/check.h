@@ -17,7 +17,7 @@ Gated check_case(CaseRunner& runner, const Settings& settings, Stores& stores,
 /// Gates a test's cases, and accounts for those that are stored but were not measured.
 std::vector<CaseResult> check_test(Launcher& launcher, Stores& stores, const TestRef& test);
 
-/// The `fallbacks` give the reference builds that the cache lacks.
+/// The `fallbacks` are as for ReferenceBuilds.
 std::vector<CaseResult> check(Launcher& launcher,
                               const std::vector<std::filesystem::path>& binaries,
                               const std::vector<BuildSource>& fallbacks = {});

@@ -6,8 +6,14 @@
 namespace perfgate {
 namespace {
 
+std::filesystem::path& chosen_repository() {
+  static std::filesystem::path top;
+  return top;
+}
+
 std::optional<std::string> run_git(Program program) {
   program.command.insert(program.command.begin(), "git");
+  program.folder = chosen_repository();
   program.max_output_bytes = std::size_t{1} << 30;
   Supervisor running(std::move(program));
   if (running.wait() != 0) {
@@ -32,6 +38,8 @@ std::string git(std::vector<std::string> arguments, const std::string& if_failed
 std::optional<std::string> ask_git(std::vector<std::string> arguments) {
   return run_git({.command = std::move(arguments), .output = Program::Output::kQuietAnswer});
 }
+
+void use_repository(const std::filesystem::path& top) { chosen_repository() = top; }
 
 void require_repository() {
   git({"rev-parse", "--git-dir"}, "run this inside the project's git repository");

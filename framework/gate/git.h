@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs git, in the repository of the working folder.
+// Runs git, in the repository of the working folder unless it has been told of another.
 
 #include <filesystem>
 #include <optional>
@@ -17,6 +17,8 @@ std::string git(std::vector<std::string> arguments, const std::string& if_failed
 /// For where failing is an answer, so that git's own complaint is not shown.
 std::optional<std::string> ask_git(std::vector<std::string> arguments);
 
+/// From now on git runs in `top`, since a build folder may lie outside its repository.
+void use_repository(const std::filesystem::path& top);
 /// Throws an Error outside one.
 void require_repository();
 /// The full name of a commit. If there is none, throws an Error of `if_none`.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/system.h"
+#include "judge/clocks.h"
 #include "store/evidence_file.h"
 #include "store/upgrade.h"
 
@@ -60,27 +61,52 @@ void keep_evidence(const CaseRunner& runner, const Evidence& evidence, Verdict v
 }
 
 Measurer::Measurer(CaseRunner& runner, Baselines stored, const Slowdown& injected)
-    : runner_(&runner), stored_(std::move(stored)), injected_(injected) {
+    : runner_(&runner),
+      stored_(std::move(stored)),
+      injected_(injected),
+      deadline_(steady_seconds() + budget_seconds(runner.settings(), runner.info()) -
+                runner.setup_seconds()) {
   evidence_path(runner);  // It fails now, and not after the measuring.
 }
 
-Measured Measurer::run(Evidence evidence, CaseRunner* other, const Verify& verify) {
-  const double deadline = steady_seconds() + budget_seconds(runner_->settings(), runner_->info());
-  Measured measured{std::move(evidence)};
-  measured.judgement = judge_in_turn(measured.evidence, [&](const Judgement& so_far) {
+Measured Measurer::run(const Evidence& blank, CaseRunner* other, const Verify& verify) {
+  Measured measured = run_once(blank, other, verify, /*may_hurry=*/true);
+  if (measured.judgement.need == Need::kWholePass) {
+    measured = run_once(blank, other, verify, /*may_hurry=*/false);
+  }
+  runner_->show_process(0);
+  return measured;
+}
+
+Measured Measurer::run_once(const Evidence& blank, CaseRunner* other, const Verify& verify,
+                            bool may_hurry) {
+  // Stored times leave half of what there is to the pairs that may follow them.
+  const bool may_go_on_in_pairs = blank.against == Against::kStoredTimes &&
+                                  may_pair(stored_.reference(), blank.policy) &&
+                                  !must_pair(stored_.reference(), blank.policy);
+  const double deadline = std::lerp(steady_seconds(), deadline_, may_go_on_in_pairs ? 0.5 : 1);
+  Run run{{blank}, other, &verify, may_hurry};
+  const std::vector<Process>& processes = run.measured.evidence.processes;
+  run.measured.judgement = judge_in_turn(run.measured.evidence, [&](const Judgement& so_far) {
     const double start = steady_seconds();
     // The first had reached the case before this.
-    const double earlier = measured.evidence.processes.empty() ? runner_->setup_seconds() : 0;
-    add_process(so_far, other, verify, measured);
-    slow_setup_ = runner_->find_slow_setup(earlier + steady_seconds() - start);
-    return std::ssize(measured.evidence.processes) < kFirstTest || steady_seconds() < deadline;
+    const double earlier = processes.empty() ? runner_->setup_seconds() : 0;
+    runner_->show_process(processes.size() + 1);
+    run.moves = !move_failure_ && (run.moves || so_far.doubts_layout);
+    if (!run.moves || !add_moved_process(so_far, run)) {
+      add_process(so_far, {runner_, other}, run);
+    }
+    const double seconds = steady_seconds() - start;
+    slow_setup_ = runner_->find_slow_setup(earlier + seconds);
+    const double needed = so_far.is_suspect ? 2 * seconds : seconds;  // A cause takes as long.
+    return std::ssize(processes) < kFirstTest || steady_seconds() + needed < deadline;
   });
-  return measured;
+  return std::move(run.measured);
 }
 
 Remarks Measurer::notes() const {
   Remarks notes;
-  for (const std::optional<Remark>& note : {slow_setup_, replay_failure_, base_leak_}) {
+  for (const auto& note : {slow_setup_, replay_failure_, base_leak_, move_failure_}) {
     if (note) {
       notes.push_back(*note);
     }
@@ -88,83 +114,160 @@ Remarks Measurer::notes() const {
   return notes;
 }
 
-void Measurer::add_process(const Judgement& so_far, CaseRunner* other, const Verify& verify,
-                           Measured& measured) {
-  Evidence& evidence = measured.evidence;
+bool Measurer::add_moved_process(const Judgement& so_far, Run& run) {
+  std::vector<Process>& processes = run.measured.evidence.processes;
+  const auto add = [&] {
+    if (!run.other_code) {
+      run.own_code.emplace(runner_->test().binary, run.measured.first.code);
+      run.other_code.emplace(run.other != nullptr ? run.other->test().binary : "",
+                             run.measured.other_first.code);
+    }
+    if (run.own_code->empty()) {
+      return false;
+    }
+    run.own_code->move(processes.size());
+    run.other_code->move(processes.size());
+    CaseRunner own = runner_->with_code(*run.own_code);
+    std::optional<CaseRunner> other;
+    if (run.other != nullptr) {
+      other = run.other->with_code(*run.other_code);
+    }
+    add_process(so_far, {&own, other ? &*other : nullptr}, run);
+    return processes.back().is_moved = true;
+  };
+  try {
+    return add();
+  } catch (const std::exception&) {
+    // A fault that comes of moving comes again. Any other is the build's own.
+    try {
+      add();
+    } catch (const std::exception& again) {
+      move_failure_ = {Remark::kNotMoved, {again.what()}};
+      return false;
+    }
+    throw;
+  }
+}
+
+void Measurer::add_process(const Judgement& so_far, const Runners& runners, Run& run) {
+  Evidence& evidence = run.measured.evidence;
   const std::size_t number = evidence.processes.size();
   const bool has_baselines = evidence.against != Against::kBaseBuild;
-  const bool watch = so_far.need >= Need::kWatchedProcess;
-  const bool plain = wants_plain(so_far, measured);
+  const bool plain = wants_plain(so_far, run.measured);
   const bool profile = so_far.is_suspect && std::ranges::all_of(evidence.processes, [](auto& one) {
                          return one.profile.empty();
                        });
   if (plain) {
     runner_->expect_plain();
     if (!has_baselines) {
-      other->expect_plain();
+      run.other->expect_plain();
     }
   }
-  Pair pair = other != nullptr ? runner_->start_beside(*other, number) : Pair{{}, runner_->start()};
-  Side base{pair.base.get()};
-  Side own{pair.candidate.get()};
-
-  if (other != nullptr) {
-    count_process(base, runner_->info(), evidence.others, watch, stored_.calls());
-  }
-  // After the same calls, their heaps and caches are in the same state.
-  const auto count_own = [&] {
-    own.worker = pair.candidate.get();
-    count_process(own, runner_->info(), evidence.processes, watch,
-                  std::max(stored_.calls(), base.counts.memory.calls.value_or(0)));
-  };
-  count_own();
+  CaseRunner* const other = runners.other;
+  Pair pair =
+      other != nullptr ? runners.own->start_beside(*other, number) : Pair{{}, runners.own->start()};
+  const Pace pace = Pace::of(number == 0 ? nullptr : &evidence.processes.front());
+  Side base{pair.base.get(), pace};
+  Side own{pair.candidate.get(), pace};
+  count_pair(so_far.need >= Need::kWatchedProcess, run, base, own);
   if (number == 0) {
-    if (verify) {
-      const Side& checked = other != nullptr ? base : own;
-      verify(checked.worker->hello(), checked.counts, own.counts);
-    }
-    outline_step(own.counts, evidence);
-    evidence.reference = has_baselines ? reference_in_terms_of(own.counts, stored_)
-                                       : Reference{.outline = outline_of(base.counts)};
-    measured.first = own.counts;
-    measured.other_first = base.counts;
+    begin_evidence(base, own, run);
   }
 
   if (!(evidence.policy.leaks(own.counts.memory) && leaks_much(own.counts)) &&
       (other == nullptr || can_time(*other, base.counts, evidence))) {
     const double share = evidence.against == Against::kStoredTimes ? 1 : kLeastSampleShare;
+    const auto prepare = [&] {
+      return prepare_controls(*runners.own, pair.candidate, own, evidence.processes);
+    };
     if (other != nullptr) {
-      time_in_turn(base, own, number, injected_);
+      const bool saves_calls = has_baselines && own.pace.call_ns > kSlowCallNs;
+      time_in_turn(base, own,
+                   {number, evidence.policy.threshold, injected_,
+                    saves_calls ? std::optional(prepare()) : std::nullopt});
       base.process.profile = profile && !has_baselines ? base.worker->profile() : Profile{};
       if (own.process.paired.host_rounds.empty()) {
         other->finish(*std::exchange(pair.base, nullptr));  // It has no kernels to trace.
       }
     }
-    if (has_baselines) {
-      Timings controlled = time_against_controls(pair.candidate, share, count_own);
-      own.process.controlled = std::move(controlled);
+    if (has_baselines && own.process.controlled.rounds.empty()) {
+      time_prepared(own, prepare(), injected_, share);
     }
     own.process.profile = profile ? own.worker->profile() : Profile{};
     trace_in_turn(base, own, injected_);
-    trace_timed(*own.worker, own.process.controlled, injected_, share);
+    trace_timed(own, injected_, share);
   }
   if (pair.base) {
     other->finish(*pair.base);
   }
-  runner_->finish(*own.worker);
+  runners.own->finish(*own.worker);
   pair = {};  // One that stands at a later case would still hold what its test has taken.
   if (plain) {
-    if (!has_baselines) {
-      add_footprint(base, *other, evidence.others, 0);
-    }
-    const auto& its = base.process.footprint;
-    add_footprint(own, *runner_, evidence.processes,
-                  its ? std::llround((*its)[Cost::kCalls]) : stored_.plain_calls());
+    add_footprints(run, base, own);
   }
   if (other != nullptr) {
     evidence.others.push_back(rounded(std::move(base.process)));
   }
   evidence.processes.push_back(rounded(std::move(own.process)));
+}
+
+void Measurer::count_pair(bool watch, const Run& run, Side& base, Side& own) const {
+  const Evidence& evidence = run.measured.evidence;
+  const CaseInfo& info = runner_->info();
+  const bool is_first = evidence.processes.empty();
+  CallPlan plan{.brief = !watch, .calls = stored_.calls()};
+  double before_ns = stored_.time ? stored_.time->time.step_ns() : 0;
+  if (evidence.against == Against::kBaseBuild) {
+    count_process(base, info, evidence.others, plan);
+    plan.calls = base.counts.memory.calls.value_or(0);
+    before_ns = base.pace.call_ns;
+  }
+  if (is_first && run.may_hurry && before_ns > 0) {
+    plan.gross_ns = kGrossChange * before_ns;
+  }
+  count_process(own, info, evidence.processes, plan);
+  if (evidence.against != Against::kPairs) {
+    return;
+  }
+  // The baseline has the reference's counts. So it makes all the calls only where they change its
+  // state, or may open a file that its first ones have not.
+  base.pace = own.pace;
+  const bool keeps_memory = own.counts.fills_cache || stored_.time->fills_cache ||
+                            Policy{}.leaks(own.counts.memory) ||
+                            Policy{}.leaks(stored_.time->memory);
+  if (!keeps_memory) {
+    count_process(base, info, {}, {.brief = true, .lists_files = is_first});
+  }
+  const auto files_of_side = [](const Side& side) {
+    return side.counts.opened ? side.counts.opened->size() : 0;
+  };
+  if (keeps_memory || (is_first && files_of_side(base) < files_of_side(own))) {
+    count_process(base, info, evidence.others, {.calls = stored_.calls()});
+  }
+}
+
+void Measurer::begin_evidence(const Side& base, const Side& own, Run& run) const {
+  if (*run.verify) {
+    const Side& checked = run.other != nullptr ? base : own;
+    (*run.verify)(checked.worker->hello(), checked.counts, own.counts);
+  }
+  Evidence& evidence = run.measured.evidence;
+  outline_step(own.counts, evidence);
+  evidence.reference = evidence.against == Against::kBaseBuild
+                           ? Reference{.outline = outline_of(base.counts)}
+                           : reference_in_terms_of(own.counts, stored_);
+  run.measured.first = own.counts;
+  run.measured.other_first = base.counts;
+}
+
+void Measurer::add_footprints(const Run& run, Side& base, Side& own) {
+  const Evidence& evidence = run.measured.evidence;
+  if (evidence.against == Against::kBaseBuild) {
+    add_footprint(base, *run.other, evidence.others, 0);
+  }
+  const auto& its = base.process.footprint;
+  add_footprint(own, *runner_, evidence.processes,
+                its ? std::llround((*its)[Cost::kCalls]) : stored_.plain_calls());
 }
 
 bool Measurer::can_time(const CaseRunner& other, const Counts& its, const Evidence& evidence) {
@@ -182,8 +285,8 @@ bool Measurer::can_time(const CaseRunner& other, const Counts& its, const Eviden
 }
 
 /// If its replay fails, another process takes the worker's place.
-Timings Measurer::time_against_controls(std::unique_ptr<Worker>& worker, double share,
-                                        const std::function<void()>& count_again) {
+Iterations Measurer::prepare_controls(CaseRunner& runner, std::unique_ptr<Worker>& worker,
+                                      Side& own, Processes earlier) {
   const BaselinePtr& stored = stored_.time;
   if (stored && stored->time.replay && stored_.allow_replay && !replay_failure_) {
     try {
@@ -191,12 +294,13 @@ Timings Measurer::time_against_controls(std::unique_ptr<Worker>& worker, double 
     } catch (const ReplayFailure& error) {
       replay_failure_ = {Remark::kReplayFailed, {stored->path.string(), error.what()}};
       worker.reset();  // Whatever the trace did to it, it is not to be trusted.
-      worker = runner_->start();
-      count_again();
+      worker = runner.start();
+      Side fresh{own.worker = worker.get(), own.pace};
+      count_process(fresh, runner.info(), earlier,
+                    {.brief = !own.process.memory, .calls = own.counts.memory.calls.value_or(0)});
     }
   }
-  const Iterations prepared = worker->prepare({stored ? stored->iterations : Iterations{}});
-  return time_prepared(*worker, prepared, injected_, share);
+  return worker->prepare({stored ? stored->iterations : Iterations{}});
 }
 
 }  // namespace perfgate

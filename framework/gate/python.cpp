@@ -5,6 +5,7 @@
 #include "gate/builds/checkout.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "process/variables.h"
 
 namespace perfgate {
 namespace {
@@ -38,24 +39,6 @@ const Interpreter& prepare_python(const std::string& python) {
     prepared[python] = prepared[found.program] = found;
   }
   return prepared.at(python);
-}
-
-/// Puts `entry` first in a list that `variables` or else this process has.
-void prepend_to(std::vector<std::string>& variables, const std::string& name,
-                const std::string& entry) {
-  std::string rest = environment_variable(name.c_str());
-  std::erase_if(variables, [&](const std::string& variable) {
-    const bool is_it = variable.starts_with(name + "=");
-    rest = is_it ? variable.substr(name.size() + 1) : rest;
-    return is_it;
-  });
-  variables.push_back(fmt::format("{}={}{}{}", name, entry, rest.empty() ? "" : ":", rest));
-}
-
-void set_variable(std::vector<std::string>& variables, const std::string& name,
-                  const std::string& value) {
-  std::erase_if(variables, [&](const std::string& one) { return one.starts_with(name + "="); });
-  variables.push_back(name + "=" + value);
 }
 
 void activate_environment(const std::filesystem::path& checkout,

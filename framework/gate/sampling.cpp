@@ -1,8 +1,11 @@
 #include "gate/sampling.h"
 
+#include <bit>
 #include <cmath>
+#include <ranges>
 
 #include "io/system.h"
+#include "judge/control.h"
 #include "judge/summary.h"
 
 namespace perfgate {
@@ -12,23 +15,39 @@ namespace {
 constexpr double kSampleSeconds = 0.3;
 /// Two processes differ by more than their rounds do, so time is better spent on another pair.
 constexpr double kPairSeconds = 0.2;
-/// The middle half of these is still four.
+/// It ends sooner once it has had these rounds, and its own error is this part of the threshold.
+constexpr std::size_t kLeastPreciseRounds = 24;
+constexpr double kPairErrorShare = 0.04;
+/// The middle half of these is still four. A step gets fewer if they would take it over a second,
+/// or a quarter of one in a hurry.
 constexpr std::int64_t kMinRounds = 8;
+constexpr double kRoundsNs = 1e9;
+constexpr double kHurry = 4;
 /// The part of its budget that a slow step's first pass may take.
 constexpr double kWatchShare = 0.1;
 /// The part in which a cache must have filled, and the least time for that.
 constexpr double kCacheShare = 0.2;
 constexpr double kLeastCacheSeconds = 12;
 
+std::vector<std::string> series_of(const auto& by_series) {
+  const auto names = std::views::keys(by_series);
+  return {names.begin(), names.end()};
+}
+
 /// Gives whether the turn was launch-bound.
 bool take_turn(Side& side, const Iterations& prepared, const Slowdown& slowdown) {
-  SamplePlan turn{.series = {series::kCase}, .slowdown = slowdown};
-  if (prepared.contains(series::kTwin)) {
-    turn.series.emplace_back(series::kTwin);
-  }
-  const Timings taken = side.worker->sample(turn);
+  const Timings taken = side.worker->sample({.series = series_of(prepared), .slowdown = slowdown});
   side.process.paired.append(taken);
   return taken.launch_bound;
+}
+
+/// A GPU's other clocks may need longer.
+bool is_precise(const Timings& before, const Timings& now, double threshold) {
+  const std::vector<double>& times = now.rounds.at(series::kCase);
+  return now.host_rounds.empty() && times.size() % kMinRounds == 0 &&
+         times.size() >= kLeastPreciseRounds &&
+         std::sqrt(read_pair(times, before.rounds.at(series::kCase)).sampling_variance) <
+             threshold * kPairErrorShare;
 }
 
 void round_each(std::vector<double>& values) {
@@ -45,28 +64,46 @@ void round_each(Profile& shares) {
 
 }  // namespace
 
-void count_process(Side& side, const CaseInfo& info, Processes earlier, bool watch,
-                   std::int64_t calls) {
+Pace Pace::of(const Process* first) {
+  return first == nullptr || !first->calls ? Pace{}
+                                           : Pace{first->calls->median_ns, first->is_cut_short};
+}
+
+bool Pace::is_slow() const { return call_ns * (is_hurried ? kHurry : 1) > kSlowCallNs; }
+
+std::int64_t Pace::least_rounds() const {
+  const double fitting = kRoundsNs / (is_hurried ? kHurry : 1) / std::max(call_ns, 1.0);
+  return std::bit_floor(static_cast<unsigned>(std::clamp<double>(fitting, 2, kMinRounds)));
+}
+
+void count_process(Side& side, const CaseInfo& info, Processes earlier, CallPlan plan) {
   const auto last = std::find_if(earlier.rbegin(), earlier.rend(),
                                  [](const Process& one) { return one.memory.has_value(); });
   bool is_known_to_leak = info.limits.leak_limit_bytes > 0;
   if (last != earlier.rend()) {
-    calls = last->memory->calls.value_or(0);
+    plan.calls = last->memory->calls.value_or(0);
     const bool leaked = Policy{}.leaks(*last->memory);
     is_known_to_leak = is_known_to_leak || leaked;
     // A step that keeps memory is timed after as many calls in every process.
-    watch = watch || leaked || last->fills_cache;
+    plan.brief = plan.brief && !leaked && !last->fills_cache;
+  }
+  const bool is_untraced = plan.brief && side.pace.is_slow();
+  if (plan.brief) {
+    plan.calls = is_untraced ? 1 : 0;
   }
   const double budget = budget_seconds({}, info);
-  side.counts = side.worker->count(
-      {.brief = !watch,
-       .calls = calls,
-       .seconds = kWatchShare * budget,
-       .cache_seconds = is_known_to_leak ? 0 : std::max(kLeastCacheSeconds, kCacheShare * budget)});
+  plan.seconds = kWatchShare * budget;
+  plan.cache_seconds = is_known_to_leak ? 0 : std::max(kLeastCacheSeconds, kCacheShare * budget);
+  side.counts = side.worker->count(plan);
   side.process.fills_cache = side.counts.fills_cache;
-  side.process.memory = watch ? std::optional(side.counts.memory) : std::nullopt;
+  side.process.is_cut_short = side.counts.is_cut_short;
+  side.process.memory = plan.brief ? std::nullopt : std::optional(side.counts.memory);
   side.process.calls = side.counts.call_times;
-  side.process.work = count_work(side.counts.trace);
+  side.process.work =
+      is_untraced && !earlier.empty() ? earlier.back().work : count_work(side.counts.trace);
+  if (side.pace.call_ns == 0) {
+    side.pace = Pace::of(&side.process);
+  }
 }
 
 bool leaks_much(const Counts& counts) {
@@ -78,6 +115,7 @@ bool leaks_much(const Counts& counts) {
 }
 
 void add_footprint(Side& side, CaseRunner& runner, Processes earlier, std::int64_t calls) {
+  calls = side.pace.is_hurried ? 0 : calls;
   if (!earlier.empty() && earlier.front().footprint) {
     calls = std::llround((*earlier.front().footprint)[Cost::kCalls]);
   }
@@ -116,33 +154,27 @@ Process rounded(Process process) {
   return process;
 }
 
-Timings time_prepared(Worker& worker, const Iterations& prepared, const Slowdown& slowdown,
-                      double share) {
-  SamplePlan plan{{}, share * kSampleSeconds, kMinRounds, slowdown};
-  for (const auto& [name, iterations] : prepared) {
-    plan.series.push_back(name);
-  }
-  return worker.sample(plan);
+void time_prepared(Side& side, const Iterations& prepared, const Slowdown& slowdown, double share) {
+  side.process.controlled = side.worker->sample(
+      {series_of(prepared), share * kSampleSeconds, side.pace.least_rounds(), slowdown});
 }
 
-void trace_timed(Worker& worker, Timings& timings, const Slowdown& slowdown, double share) {
-  // Kernels' durations scatter little, and each one traced costs time afterwards.
-  SamplePlan plan{
-      {}, share * kLeastSampleShare * kSampleSeconds, kMinRounds, slowdown, /*kernels=*/true};
-  for (const auto& [name, rounds] : timings.host_rounds) {
-    plan.series.push_back(name);
-  }
-  if (!plan.series.empty()) {
-    timings.append(worker.sample(plan));
+void trace_timed(Side& side, const Slowdown& slowdown, double share) {
+  Timings& timings = side.process.controlled;
+  if (!timings.host_rounds.empty()) {
+    // Kernels' durations scatter little, and each one traced costs time afterwards.
+    timings.append(side.worker->sample({series_of(timings.host_rounds),
+                                        share * kLeastSampleShare * kSampleSeconds,
+                                        side.pace.least_rounds(), slowdown, /*kernels=*/true}));
   }
 }
 
-void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdown& slowdown) {
+void time_in_turn(Side& base, Side& candidate, const PairPlan& plan) {
   // Cores differ in speed from moment to moment. But one core would hide what threads gain.
   const bool one_core = !base.counts.uses_threads && !candidate.counts.uses_threads;
   if (one_core) {
-    base.worker->process().pin_to_core(number);
-    candidate.worker->process().pin_to_core(number);
+    base.worker->process().pin_to_core(plan.number);
+    candidate.worker->process().pin_to_core(plan.number);
   }
   if (base.counts.can_move_pages && candidate.counts.can_move_pages) {
     for (bool more_old = true, more_new = true; more_old || more_new;) {
@@ -151,15 +183,23 @@ void time_in_turn(Side& base, Side& candidate, std::size_t number, const Slowdow
     }
   }
   const Iterations first = base.worker->prepare({{}, /*steps_only=*/true});
-  const Iterations second = candidate.worker->prepare({first, /*steps_only=*/true});
+  const Iterations second =
+      plan.controls ? *plan.controls : candidate.worker->prepare({first, /*steps_only=*/true});
   const double deadline = steady_seconds() + kPairSeconds;
   std::int64_t launch_bound_lead = 0;
   // Each always follows the other, so that both find the caches as cold.
-  for (std::int64_t round = 0; round < kMinRounds || steady_seconds() < deadline; ++round) {
+  for (std::int64_t round = 0;
+       round < candidate.pace.least_rounds() ||
+       (steady_seconds() < deadline &&
+        !is_precise(base.process.paired, candidate.process.paired, plan.threshold));
+       ++round) {
     take_turn(base, first, {});
-    launch_bound_lead += take_turn(candidate, second, slowdown) ? 1 : -1;
+    launch_bound_lead += take_turn(candidate, second, plan.slowdown) ? 1 : -1;
   }
   candidate.process.paired.launch_bound = launch_bound_lead > 0;
+  if (plan.controls) {
+    candidate.process.controlled = candidate.process.paired;
+  }
   if (one_core) {
     candidate.worker->process().pin_to_core(std::nullopt);
   }
@@ -169,7 +209,9 @@ void trace_in_turn(Side& base, Side& candidate, const Slowdown& slowdown) {
   // A trace is slow to start, so each has several rounds. Two turns still let the sides alternate.
   constexpr int kTurns = 2;
   for (int turn = 0; turn < kTurns && !candidate.process.paired.host_rounds.empty(); ++turn) {
-    SamplePlan plan{.series = {series::kCase}, .min_rounds = kMinRounds / kTurns, .kernels = true};
+    SamplePlan plan{.series = {series::kCase},
+                    .min_rounds = candidate.pace.least_rounds() / kTurns,
+                    .kernels = true};
     const Timings before = base.worker->sample(plan);
     plan.slowdown = slowdown;
     const Timings now = candidate.worker->sample(plan);

@@ -49,6 +49,8 @@ struct Settings {
   /// Set by a pipeline's job, whose `baselines` may be a copy: the folder for those commands.
   /// A job keeps no evidence of a case that passes.
   std::optional<std::filesystem::path> for_job;
+  /// Names the run of ctest or pytest of which this process gates one test.
+  std::string shared_run;
   /// For a binary that is run directly: its own arguments, which its workers need too.
   std::vector<std::string> worker_arguments;
 };

@@ -7,9 +7,9 @@ namespace perfgate {
 namespace {
 
 constexpr double kBaselineStackSeconds = 0.4;
-/// Two builds take turns, so that both meet the same machine.
-constexpr int kStackTurns = 5;
-constexpr double kStackTurnSeconds = 0.12;
+constexpr double kCauseStackSeconds = 0.6;
+/// Two builds take turns, so that both meet the same machine. A turn has at least one call.
+constexpr double kMostStackTurns = 5;
 
 decltype(auto) saying_where(const auto& action) {
   try {
@@ -27,12 +27,15 @@ Stacks sample_alone(CaseRunner& runner, double seconds) {
   return stacks;
 }
 
-std::pair<Stacks, Stacks> sample_in_turn(CaseRunner base, CaseRunner& candidate) {
+std::pair<Stacks, Stacks> sample_in_turn(CaseRunner base, CaseRunner& candidate, double call_ns) {
+  const auto turns =
+      static_cast<int>(std::clamp(kCauseStackSeconds * 1e9 / call_ns, 1.0, kMostStackTurns));
   const Pair pair = candidate.start_beside(base, 0);
   std::pair<Stacks, Stacks> stacks;
-  for (int turn = 1; turn <= kStackTurns; ++turn) {
-    stacks.first = pair.base->sample_stacks({kStackTurnSeconds, turn == kStackTurns});
-    stacks.second = pair.candidate->sample_stacks({kStackTurnSeconds, turn == kStackTurns});
+  for (int turn = 1; turn <= turns; ++turn) {
+    const SampleStacks request{kCauseStackSeconds / turns, turn == turns};
+    stacks.first = pair.base->sample_stacks(request);
+    stacks.second = pair.candidate->sample_stacks(request);
   }
   base.finish(*pair.base);
   candidate.finish(*pair.candidate);
@@ -65,7 +68,8 @@ void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other
   }
   saying_where([&] {
     try {
-      const auto [before, now] = sample_in_turn(on_behalf_of_reference(true, other_build), runner);
+      const auto [before, now] =
+          sample_in_turn(on_behalf_of_reference(true, other_build), runner, time->current);
       // A build that is as slow today has nothing to show.
       const bool is_as_slow =
           time->gating() == Gating::kBackstop ||
@@ -73,7 +77,7 @@ void name_functions(CaseRunner& runner, const std::function<CaseRunner()>& other
       add_function_causes(is_as_slow && stored ? *stored : before, now, result);
     } catch (const ReferenceFailure& error) {
       if (stored) {
-        add_function_causes(*stored, sample_alone(runner, kStackTurns * kStackTurnSeconds), result);
+        add_function_causes(*stored, sample_alone(runner, kCauseStackSeconds), result);
       } else {
         result.notes.push_back({Remark::kNoOtherStacks, {error.what()}});
       }

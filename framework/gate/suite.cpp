@@ -5,7 +5,6 @@
 #include <iostream>
 
 #include "gate/git.h"
-#include "io/progress.h"
 #include "io/text.h"
 #include "report/results_output.h"
 #include "report/text_report.h"
@@ -42,22 +41,20 @@ std::set<std::string> list_tests_of(const Settings& settings,
 }
 
 std::vector<CaseResult> run_tests(
-    const Launcher& launcher, const std::vector<TestRef>& tests,
+    Launcher& launcher, const std::vector<TestRef>& tests,
     const std::function<std::vector<CaseResult>(const TestRef&)>& run) {
   std::vector<CaseResult> results;
-  Progress progress(std::vector<double>(tests.size(), 1));
+  Progress& progress = launcher.progress() = Progress(std::vector<double>(tests.size(), 1));
   for (const TestRef& test : tests) {
     progress.begin(test.name);
     std::vector<CaseResult> found = run(test);
     progress.end(/*measured=*/true);
     for (CaseResult& result : found) {
-      if (result.verdict != Verdict::kPass) {
-        launcher.say(fmt::format("  {}: {} ({} s)", result.name, to_text(result.verdict),
-                                 format_fixed(result.seconds, 1)));
-      }
+      launcher.announce(result, /*more_follow=*/&test != &tests.back());
       results.push_back(std::move(result));
     }
   }
+  progress = Progress({1});
   return results;
 }
 
@@ -77,6 +74,7 @@ Results run_measuring(const Settings& settings, const std::string& command_line,
   }
   Launcher launcher(settings, say_on_terminal);
   results.cases = measure(launcher);
+  launcher.progress().clear();
   if (results.run.commit.empty()) {
     const Checkout checkout = find_checkout(launcher.first_baselines());
     results.run.commit = checkout.commit;

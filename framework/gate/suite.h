@@ -26,7 +26,7 @@ std::set<std::string> list_tests_of(const Settings& settings,
 
 /// Gathers the results of each test, and shows progress.
 std::vector<CaseResult> run_tests(
-    const Launcher& launcher, const std::vector<TestRef>& tests,
+    Launcher& launcher, const std::vector<TestRef>& tests,
     const std::function<std::vector<CaseResult>(const TestRef&)>& run);
 
 using Measuring = std::function<std::vector<CaseResult>(Launcher&)>;

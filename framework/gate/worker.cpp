@@ -9,6 +9,7 @@
 #include "gate/python.h"
 #include "io/system.h"
 #include "io/text.h"
+#include "report/text_report.h"
 
 namespace perfgate {
 namespace {
@@ -41,7 +42,7 @@ std::vector<std::string> worker_variables(const Settings& settings) {
 }
 
 Program worker_program(const TestRef& test, const Settings& settings) {
-  const auto& [binary, filter, own_variables, is_reference, is_plain] = test;
+  const auto& [binary, filter, own_variables, is_reference, is_plain, moved] = test;
   if (std::error_code ignored; access(binary.c_str(), is_python(binary) ? R_OK : X_OK) != 0) {
     throw_errno(binary.string() + ": cannot run");
   } else if (!std::filesystem::is_regular_file(binary, ignored)) {
@@ -67,11 +68,27 @@ Program worker_program(const TestRef& test, const Settings& settings) {
                                "TEST_PREMATURE_EXIT_FILE="},
                   .channel_variable = kWorkerVariable};
   move_into_checkout(program);
+  if (moved != nullptr) {
+    moved->redirect(program);
+  }
   if (is_python(binary)) {
     run_with_python(settings, program);
   }
   return program;
 }
+
+struct StageOf {
+  const char* operator()(const CallPlan& /*any*/) const { return "watching its first calls"; }
+  const char* operator()(const PlainPlan& /*any*/) const { return "running with no meters"; }
+  const char* operator()(const Rehearse& /*any*/) const { return "trying its replay"; }
+  const char* operator()(const Prepare& /*any*/) const { return "warming up"; }
+  const char* operator()(const MovePages& /*any*/) const { return "warming up"; }
+  const char* operator()(const SamplePlan& /*any*/) const { return "timing"; }
+  const char* operator()(const TakeProfile& /*any*/) const { return "profiling its operators"; }
+  const char* operator()(const SampleStacks& /*any*/) const { return "sampling its stacks"; }
+  const char* operator()(const WriteTrace& /*any*/) const { return "writing its trace"; }
+  const char* operator()(const auto& /*other*/) const { return "in its test, outside the step"; }
+};
 
 }  // namespace
 
@@ -109,6 +126,11 @@ Message Worker::receive(double timeout_seconds, const char* if_late) {
   return read_message(*envelope);
 }
 
+void Worker::send(const Message& request) {
+  stage_ = std::visit(StageOf{}, request);
+  send_message(process_.channel(), request);
+}
+
 void Worker::take_turn() {
   patience_.reset();
   if (lock_device_) {
@@ -118,7 +140,7 @@ void Worker::take_turn() {
 
 std::optional<CaseInfo> Worker::advance(bool run_step) {
   turn_.reset();
-  send_message(process_.channel(), Proceed{run_step, layout_});
+  send(Proceed{run_step, layout_});
   timeout_seconds_ = std::max(timeout_seconds_, timeout_seconds(*settings_, {}));
   Message message = receive(timeout_seconds_);
   if (const auto* const finished = std::get_if<Finished>(&message)) {
@@ -133,6 +155,7 @@ std::optional<CaseInfo> Worker::advance(bool run_step) {
     return std::nullopt;
   }
   auto info = expect<CaseInfo>(std::move(message));
+  title_ = case_name(info.id);
   if (settings_->budget_seconds) {
     info.budget_seconds = settings_->budget_seconds;
   }
@@ -158,10 +181,25 @@ Timings Worker::sample(const SamplePlan& plan) {
 void Worker::rehearse(const Rehearse& request) {
   const double limit = std::round(kRehearsalSeconds + kRehearsalCountings * counting_seconds_);
   try {
-    send_message(process_.channel(), request);
+    send(request);
     expect<Rehearse>(receive(std::min(limit, timeout_seconds_), "the limit for a replay"));
   } catch (const Error& error) {
     throw ReplayFailure(error.what());
+  }
+}
+
+void Launcher::announce(const CaseResult& result, bool more_follow) {
+  if (result.verdict == Verdict::kPass || !announced_.emplace(result.binary, result.name).second) {
+    return;
+  }
+  if (!more_follow || exit_code(result) == kExitPassed) {
+    say(fmt::format("  {}: {} ({} s)", result.name, to_text(result.verdict),
+                    format_fixed(result.seconds, 1)));
+    return;
+  }
+  const std::string text = describe_case(result);
+  for (const std::string_view line : split(text, '\n')) {
+    say(fmt::format("  {}", line));
   }
 }
 
@@ -181,6 +219,9 @@ std::unique_ptr<Worker> Launcher::start(std::unique_ptr<Worker> worker) {
   if (const TestRef& test = worker->test(); worker->greet().selected != std::vector{test.name}) {
     throw Error(fmt::format("{} did not select the test {} alone; does its main() set a filter?",
                             test.binary.string(), one_line(test.name)));
+  }
+  if (const MovedCode* const moved = worker->test().moved) {
+    moved->verify(worker->hello().code);
   }
   const std::string& device = worker->hello().device_id;
   const std::filesystem::path file = settings_.lock_folder / ("perfgate-" + device + ".lock");

@@ -5,11 +5,15 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
+#include "gate/builds/moved_code.h"
 #include "gate/protocol.h"
 #include "gate/settings.h"
 #include "io/error.h"
+#include "io/progress.h"
+#include "model/result.h"
 #include "process/supervisor.h"
 
 namespace perfgate {
@@ -42,6 +46,7 @@ struct TestRef {
   std::vector<std::string> variables{};  ///< As in a Program.
   bool is_reference = false;
   bool is_plain = false;
+  const MovedCode* moved = nullptr;  ///< Runs in place of the binary's own code.
 };
 
 /// A test binary that runs one test, and measures its cases on request. Any call may throw an
@@ -65,6 +70,11 @@ class Worker {
   /// It then holds what `lock` gives from its first measurement of a case until it leaves that.
   void lock_to_measure(std::function<std::shared_ptr<Descriptor>()> lock) {
     lock_device_ = std::move(lock);
+  }
+
+  /// While it is waited for, `show` is told its case, or else its test, and what it is doing.
+  void show_stages(const std::function<void(const std::string&, const char*)>& show) {
+    process_.while_receiving([this, show] { show(title_, stage_); });
   }
 
   /// Leaves the current case, if any, and runs on to the next. Empty at the end of the test.
@@ -116,11 +126,12 @@ class Worker {
   template <class Answer>
   Answer ask(const Message& request) {
     return on_behalf_of_reference(test_.is_reference, [&] {
-      send_message(process_.channel(), request);
+      send(request);
       return expect<Answer>(receive(timeout_seconds_));
     });
   }
 
+  void send(const Message& request);
   void take_turn();
   Message receive(
       double timeout_seconds,
@@ -135,6 +146,8 @@ class Worker {
   std::optional<double> patience_;
   std::int64_t layout_;
   double counting_seconds_ = 0;
+  std::string title_ = test_.name;
+  const char* stage_ = "starting";
   Hello hello_;
   std::optional<std::string> skip_reason_;
 };
@@ -148,6 +161,10 @@ class Launcher {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   void say(const std::string& line) const { say_(line); }
+  [[nodiscard]] Progress& progress() { return progress_; }
+  /// Says how a case has come out, once and unless it has passed. A failure is given in full if
+  /// `more_follow`, since the summary may then be long in coming, or never come.
+  void announce(const CaseResult& result, bool more_follow);
 
   /// Asks a binary for its environment and the tests that the filter selects. It runs none.
   [[nodiscard]] Hello list(const std::filesystem::path& binary) const;
@@ -165,6 +182,8 @@ class Launcher {
   Settings settings_;
   std::function<void(const std::string&)> say_;
   std::map<std::string, Descriptor> locks_;
+  Progress progress_{{1}};
+  std::set<std::pair<std::string, std::string>> announced_;  ///< Their binaries and names.
   bool overlaps_starts_ = false;
   std::weak_ptr<Descriptor> turn_;
   mutable std::string first_baselines_;

@@ -13,10 +13,12 @@
 namespace perfgate {
 namespace {
 
-/// Keeps the line within 80 columns: one that wraps cannot be redrawn.
-std::string fit_title(const std::string& title) {
-  constexpr std::size_t kWidth = 44;
-  return title.size() <= kWidth ? title : "..." + title.substr(title.size() - kWidth + 3);
+/// A line that wraps cannot be redrawn.
+constexpr std::size_t kStageWidth = 79;
+constexpr std::size_t kTitleWidth = 44;
+
+std::string fit(const std::string& text, std::size_t width) {
+  return text.size() <= width ? text : "..." + text.substr(text.size() - width + 3);
 }
 
 std::string format_duration(double seconds) {
@@ -38,7 +40,7 @@ Progress::Progress(std::ostream& stream, bool terminal, std::vector<double> work
 
 void Progress::begin(const std::string& title) {
   heading_ = fmt::format("[{}/{}] {}", index_ + 1, work_.size(),
-                         one_line(terminal_ ? fit_title(title) : title));
+                         one_line(terminal_ ? fit(title, kTitleWidth) : title));
   began_ = shown_ = clock_();
   *stream_ << heading_ << time_left(0) << (terminal_ ? "" : "\n") << std::flush;
 }
@@ -50,10 +52,25 @@ void Progress::show_run(std::int64_t done, std::int64_t runs) const {
 }
 
 void Progress::show_part(const char* part, std::int64_t done, std::int64_t parts) {
-  if (const double now = clock_(); now - shown_ >= (terminal_ ? 0.2 : 5)) {
-    shown_ = now;
+  if (is_due()) {
     show(part, done, parts);
   }
+}
+
+void Progress::show_stage(const std::string& title, const std::string& stage) {
+  const std::string line =
+      fmt::format("{}{}: {}", heading_.substr(0, heading_.find(' ') + 1), one_line(title), stage);
+  if (line != stage_ && is_due()) {
+    stage_ = line;
+    clear();
+    *stream_ << (terminal_ ? fit(line, kStageWidth) : line + "\n") << std::flush;
+  }
+}
+
+bool Progress::is_due() {
+  const bool due = clock_() - shown_ >= (terminal_ ? 0.2 : 5);
+  shown_ = due ? clock_() : shown_;
+  return due;
 }
 
 void Progress::show(const char* part, std::int64_t done, std::int64_t parts) const {

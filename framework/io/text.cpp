@@ -80,6 +80,14 @@ std::string format_count(double count) {
 }
 
 std::string format_change(double ratio) {
+  if (ratio >= 10 && ratio < 1e15) {
+    const double unit = std::pow(10, std::max(std::floor(std::log10(ratio)) - 2, 0.0));
+    std::string times = format_fixed(std::round(ratio / unit) * unit, 0);
+    for (std::size_t at = times.size(); at > 3;) {
+      times.insert(at -= 3, ",");
+    }
+    return times + "x";
+  }
   const std::string size = format_fixed(std::abs(ratio - 1) * 100, 1);
   return (ratio < 1 && size != "0.0" ? "-" : "+") + size + "%";
 }

@@ -40,7 +40,7 @@ std::string format_exact(double value);
 std::string format_time(double nanoseconds);
 std::string format_bytes(double bytes);
 std::string format_count(double count);
-/// 1.123 gives "+12.3%".
+/// 1.123 gives "+12.3%". From ten times on it is a factor: 1723.8 gives "1,720x".
 std::string format_change(double ratio);
 /// 0.025 gives "2.5%".
 std::string format_percent(double fraction);

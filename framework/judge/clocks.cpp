@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "judge/control.h"
 #include "judge/processes.h"
@@ -93,7 +94,9 @@ class ClockJudge {
   }
 
   /// Each control cancels whatever slows it too, so the next one down keeps watch behind it.
-  void add_backstops(std::vector<Finding>& backstops) const {
+  /// `is_cleared`: pairs have passed the code itself, or it is unchanged, so one that cannot decide
+  /// in the end has no say.
+  void add_backstops(bool is_cleared, std::vector<Finding>& backstops) const {
     const Against against = trial_->evidence.against;
     if (stored_ == nullptr || rounds_.empty() || against == Against::kBaseBuild || is_blind()) {
       return;
@@ -101,14 +104,13 @@ class ClockJudge {
     const auto add = [&](const Estimate& estimate, const Bound& bound) {
       Metric metric = blank(metric::kBackstop, stored_->step_ns());
       metric.threshold = bound.limit - 1;
-      backstops.push_back(by_interval(metric, estimate, bound, test_of(*trial_, kSideTestShare)));
+      Finding finding = by_interval(metric, estimate, bound, test_of(*trial_, kSideTestShare));
+      finding.metric.shown_only |= is_cleared && trial_->is_final && finding.need != Need::kNothing;
+      backstops.push_back(finding);
     };
     const Control& control = choose_control(rounds_, *stored_);
     if (against != Against::kStoredTimes) {
-      // What is under the threshold and has never been confirmed is left to the pairs, which
-      // passed.
-      const double margin =
-          std::max(misjudgement(control), trial_->policy.threshold / (trial_->is_final ? 1 : 2));
+      const double margin = std::max(misjudgement(control), trial_->policy.threshold / 2);
       add(estimate(without_bursts(read(control), misjudgement(control)), control),
           {.limit = 1 + margin});
     }
@@ -208,10 +210,16 @@ class ClockJudge {
     Metric metric = blank(clock_->name, stored_ != nullptr ? stored_->step_ns() : unit);
     metric.baseline_samples = on_scale_of(metric, unit, other);
     metric.samples = on_scale_of(metric, unit, own);
-    const Estimate paired = estimate_paired(readings);
+    const auto moved = std::ranges::count(evidence.processes, true, &Process::is_moved);
+    const Estimate paired = estimate_paired(
+        readings, static_cast<double>(moved) / static_cast<double>(evidence.processes.size()));
+    // Some steps have two speeds, between which a few pairs may fall alike by chance.
+    const bool is_gross =
+        std::abs(paired.value - std::log(bound_.reference)) > std::log(kGrossChange);
     return by_interval(
         metric, paired, bound_,
-        {test_.false_alarms, test_.is_final, has_enough_pairs(paired) && has_had_cores()});
+        {test_.false_alarms, test_.is_final, has_enough_pairs(paired) && has_had_cores(),
+         is_gross ? kFirstTest : kSecondTest});
   }
 
   /// A step with two speeds can meet the kinder one in its first pairs, which then agree by chance.
@@ -306,14 +314,17 @@ std::vector<Finding> judge_clocks(const Trial& trial) {
   std::vector<Finding> backstops;
   for (const MetricKind& clock : clocks()) {
     const ClockJudge judge(trial, clock);
-    if (const std::optional<Finding> finding = judge.judge()) {
+    const std::optional<Finding> finding = judge.judge();
+    if (finding) {
       findings.push_back(*finding);
     }
-    judge.add_backstops(backstops);
+    judge.add_backstops(finding && finding->metric.verdict >= Verdict::kImproved &&
+                            trial.evidence.against != Against::kStoredTimes,
+                        backstops);
   }
   if (!backstops.empty()) {
     findings.push_back(std::ranges::min(backstops, {}, [](const Finding& one) {
-      return std::pair(one.metric.verdict, -*one.metric.ratio);
+      return std::tuple(one.metric.verdict, one.metric.shown_only, -*one.metric.ratio);
     }));
   }
   if (const std::optional<Finding> overhead = judge_overhead(trial)) {

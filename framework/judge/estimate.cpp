@@ -16,6 +16,8 @@ constexpr double kReplayDrift = 0.01;
 constexpr double kProbeDrift = 0.025;
 /// How far pairs scatter on a shared runner.
 constexpr double kPairSpread = 0.015;
+/// What is left between two builds of one source once their code has been moved about.
+constexpr double kMovedDrift = 0.001;
 /// A few processes can agree by chance, so the spread that is expected of them counts as this many
 /// more.
 constexpr double kPriorWeight = 3;
@@ -90,7 +92,7 @@ Estimate estimate_change(const std::vector<Reading>& readings, const std::vector
                drift_floor(probe_share));
 }
 
-Estimate estimate_paired(std::vector<Reading> readings) {
+Estimate estimate_paired(std::vector<Reading> readings, double moved_share) {
   if (std::ssize(readings) >= kSecondTest) {
     std::vector<double> ratios(readings.size());
     std::ranges::transform(readings, ratios.begin(), &Reading::log_ratio);
@@ -100,7 +102,8 @@ Estimate estimate_paired(std::vector<Reading> readings) {
       reading.log_ratio = std::clamp(reading.log_ratio, centre - reach, centre + reach);
     }
   }
-  return weigh(readings, {square(kPairSpread), kPriorWeight}, 0, {}, kLeastSpread);
+  return weigh(readings, {square(kPairSpread), kPriorWeight}, 0, {},
+               std::lerp(kLeastSpread, kMovedDrift, moved_share));
 }
 
 }  // namespace perfgate

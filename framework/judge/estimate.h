@@ -8,8 +8,8 @@
 
 namespace perfgate {
 
-/// No process is taken to be more precise than this, nor any number of pairs: two builds of one
-/// source differ by as much.
+/// No process is taken to be more precise than this, nor any number of pairs whose code stays in
+/// place: two builds of one source differ by as much.
 inline constexpr double kLeastSpread = 0.003;
 
 /// What one process (or one pair of processes) says about a ratio of times.
@@ -37,7 +37,8 @@ double drift_floor(double probe_share);
 /// Today's processes against the recorded ones, whose log ratios are `baseline`.
 Estimate estimate_change(const std::vector<Reading>& readings, const std::vector<double>& baseline,
                          double probe_share = 0);
-/// For readings that are ratios of two live subjects, and need no baseline.
-Estimate estimate_paired(std::vector<Reading> readings);
+/// For readings that are ratios of two live subjects, and need no baseline. `moved_share` of them
+/// each had the code in another place.
+Estimate estimate_paired(std::vector<Reading> readings, double moved_share = 0);
 
 }  // namespace perfgate

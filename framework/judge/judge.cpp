@@ -12,6 +12,18 @@
 namespace perfgate {
 namespace {
 
+/// For a time that wants another process. Every pass by pairs wants a second, so that alone is no
+/// doubt.
+void weigh_open_time(const Metric& time, std::int64_t processes, Judgement& judgement) {
+  const bool is_over = time.current > time.fails_above;
+  const double ratio = time.ratio.value_or(1);
+  const double change = std::max(ratio, 1 / ratio);
+  judgement.is_suspect |= is_over;
+  judgement.is_gross |= is_over && change > kGrossChange;
+  judgement.doubts_layout |= time.gating() == Gating::kClock && change <= kGrossChange &&
+                             (processes >= kSecondOpinion || change > 1 + *time.threshold / 2);
+}
+
 /// The worst verdict, and the largest need.
 Judgement combine(const Evidence& evidence, const std::vector<Finding>& findings) {
   Judgement judgement{result_for(evidence.info, evidence.binary, evidence.environment),
@@ -29,7 +41,9 @@ Judgement combine(const Evidence& evidence, const std::vector<Finding>& findings
       result.metrics.push_back(metric);
     }
     judgement.need = std::max(judgement.need, need);
-    judgement.is_suspect |= need == Need::kProcess && metric.current > metric.fails_above;
+    if (need == Need::kProcess) {
+      weigh_open_time(metric, result.processes, judgement);
+    }
   }
   return judgement;
 }
@@ -71,8 +85,11 @@ Judgement judge(const Evidence& evidence, bool could_go_on) {
   const Standing standing{.has_failed = result.verdict == Verdict::kRegressed,
                           .is_suspect = judgement.is_suspect,
                           .is_hopeless = trial.unsteady && before && !before->is_steady()};
+  const bool is_cut_short = evidence.processes.front().is_cut_short;
   if (judgement.need != Need::kNothing) {
     if (could_go_on && !is_final_test(evidence, standing)) {
+      const bool will_fail = judgement.is_gross || standing.has_failed;
+      judgement.need = is_cut_short && !will_fail ? Need::kWholePass : judgement.need;
       return judgement;
     }
     trial.is_final = true;
@@ -82,6 +99,9 @@ Judgement judge(const Evidence& evidence, bool could_go_on) {
                                     evidence.against == Against::kStoredTimes &&
                                     may_pair(trial.reference, trial.policy);
     judgement.need = pairs_could_decide ? Need::kPairs : Need::kNothing;
+  }
+  if (is_cut_short && result.verdict != Verdict::kRegressed) {
+    judgement.need = Need::kWholePass;
   }
   explain(trial, blind_spots, judgement.result);
   return judgement;

@@ -19,6 +19,9 @@ struct Judgement {
   CaseResult result{};
   Need need = Need::kPlainProcess;
   bool is_suspect = false;  ///< Some time is undecided, and estimated above its limit.
+  bool is_gross = false;    ///< Such a time is grossly over its reference too.
+  /// Some time is undecided, and where its code lies could be why.
+  bool doubts_layout = false;
 };
 
 /// Calls `add_process` until the verdict is settled. That is given the judgement so far, adds what

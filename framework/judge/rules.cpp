@@ -54,11 +54,12 @@ Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
                                    margin(1 - kDetectablePower));
   }
 
-  const bool may_confirm =
-      is_test(estimate.processes) || (test.is_final && estimate.processes >= kSecondOpinion);
+  const bool has_enough = estimate.processes >= test.first_test;
+  const bool may_confirm = (has_enough && is_test(estimate.processes)) ||
+                           (test.is_final && estimate.processes >= kSecondOpinion);
   const bool is_cleared = value <= limit && (!bound.threshold || value + margin(kMissRate) <
                                                                      std::log(*bound.threshold));
-  const bool may_yet_improve = value < better && estimate.processes < kFirstTest;
+  const bool may_yet_improve = value < better && !has_enough;
   Verdict verdict = Verdict::kInconclusive;
   if (may_confirm && change > confirming && value > limit) {
     verdict = Verdict::kRegressed;

@@ -38,7 +38,8 @@ inline constexpr std::int64_t kSecondOpinion = 2;
 struct IntervalTest {
   double false_alarms = 0;  ///< The chance of a false `regressed`, over all its tests together.
   bool is_final = false;
-  bool may_pass = true;  ///< Before the final test.
+  bool may_pass = true;                  ///< Before the final test.
+  std::int64_t first_test = kFirstTest;  ///< Only the final one may confirm a change sooner.
 };
 
 /// Whether a log ratio with that standard error, which is known exactly, rules the threshold out.

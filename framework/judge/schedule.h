@@ -13,10 +13,14 @@ inline constexpr std::int64_t kFirstTest = 3;
 /// Each test comes after twice as many as the one before.
 inline constexpr std::int64_t kSecondTest = 2 * kFirstTest;
 
+/// A time that has changed by this factor is *gross*. No layout of code or memory does as much.
+inline constexpr double kGrossChange = 1.5;
+
 /// What is to be measured next. Each asks for more of the next process than the one before it.
 enum class Need : std::uint8_t {
   kNothing,
-  kPairs,  ///< Stored times have not decided, and the reference build might.
+  kPairs,      ///< Stored times have not decided, and the reference build might.
+  kWholePass,  ///< To begin again: the first pass was cut short, and yet the case does not fail.
   kProcess,
   kWatchedProcess,
   kPlainProcess,  ///< A watched one, and a plain one after it.

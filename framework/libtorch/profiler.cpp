@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t kMinSteps = 5;
 constexpr std::size_t kMaxSteps = 200;
 constexpr std::int64_t kMinDurationNs = 30'000'000;
+constexpr std::int64_t kMaxDurationNs = 500'000'000;
 
 class OperatorTimer : public OperatorWatcher {
  public:
@@ -74,8 +75,10 @@ class OperatorTimer : public OperatorWatcher {
 Profile profile_step(Device& device, Clock& clock, const std::function<void()>& step,
                      const std::function<void()>& before_each) {
   std::map<std::string, std::vector<double>> times_ns;
-  const std::int64_t deadline = clock.now_ns() + kMinDurationNs;
-  for (std::size_t steps = 0; steps < kMinSteps || (steps < kMaxSteps && clock.now_ns() < deadline);
+  const std::int64_t start = clock.now_ns();
+  for (std::size_t steps = 0;
+       steps < kMaxSteps &&
+       clock.now_ns() - start < (steps < kMinSteps ? kMaxDurationNs : kMinDurationNs);
        ++steps) {
     if (before_each) {
       before_each();

@@ -24,6 +24,8 @@ constexpr double kLeastSeconds = 1;
 constexpr double kQuickSeconds = 0.3;
 /// A step that has slowed is given this many times its time to reach the reference's calls.
 constexpr double kPatience = 4;
+/// A pass that takes less is never cut short.
+constexpr double kLongPassSeconds = 1.5;
 
 /// Growth is a leak only if it goes on past this call, and past twice the pass. Before, it may be a
 /// cache that fills up.
@@ -49,12 +51,12 @@ class Pass {
 
   Counts run(const CallPlan& plan) {
     if (plan.brief) {
-      run_until_traced();
+      plan.calls == 1 ? static_cast<void>(run_to(1)) : run_until_traced();
       return {};
     }
-    run_planned(plan);
-    const std::size_t calls = log_.size();
     Counts counts;
+    counts.is_cut_short = !run_planned(plan);
+    const std::size_t calls = log_.size();
     counts.memory = largest_use(log_);
     counts.call_times = analyse_times(log_, static_cast<bool>(step_->before_each));
     follow_growth(plan, counts);
@@ -80,7 +82,8 @@ class Pass {
     }
   }
 
-  void run_planned(const CallPlan& plan) {
+  /// False if it was cut short for a gross slowdown.
+  bool run_planned(const CallPlan& plan) {
     run_to(kWarmCalls);
     const double slow_seconds = std::max(plan.seconds, kLeastSeconds);
     const std::int64_t start = clock_->now_ns();
@@ -92,7 +95,14 @@ class Pass {
       if (2 * seconds_since(start) >= std::min(seconds, plan.limit_seconds / 2)) {
         break;
       }
+      const double call_ns =
+          std::ranges::min(CallLog(log_).last(calls / 2), {}, &LoggedCall::ns).ns;
+      if (call_ns > plan.gross_ns.value_or(call_ns) &&
+          call_ns * static_cast<double>(plan.calls) > kLongPassSeconds * 1e9) {
+        return false;
+      }
     }
+    return true;
   }
 
   void follow_growth(const CallPlan& plan, Counts& counts) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "measure/clock.h"
 #include "measure/device.h"
@@ -17,7 +18,7 @@ struct CallPlan {
   /// Stops after the trace, and counts nothing.
   bool brief = false;
   /// As many as the reference has seen, so that both meet the same rare events. With 0, as many as
-  /// there is time for.
+  /// there is time for. A brief pass with 1 makes one call, and takes no trace.
   std::int64_t calls = 0;
   double seconds = 0;          ///< What a slow step may take for them.
   double limit_seconds = 1e9;  ///< It is to be over by then, whatever it has seen.
@@ -25,6 +26,9 @@ struct CallPlan {
   bool resources = true;       ///< Whether to look for a leak of those.
   /// Growth that may yet level off, as a cache's does, is followed for up to this long.
   double cache_seconds = 0;
+  /// A long pass is cut short if its calls all take longer than this, since the case will fail.
+  std::optional<double> gross_ns{};
+  bool lists_files = false;  ///< Even if it is brief.
 
   static void fields(auto& self, auto& field) {
     field("brief", self.brief);
@@ -34,6 +38,8 @@ struct CallPlan {
     field("heap", self.heap);
     field("resources", self.resources);
     field("cache_seconds", self.cache_seconds);
+    field("gross_ns", self.gross_ns);
+    field("lists_files", self.lists_files);
   }
 };
 

@@ -23,6 +23,8 @@ constexpr double kMaxIterations = 1e8;
 /// Warm-up ends with the first window whose best slice beats the earlier ones by less than 2%.
 constexpr double kWarmUpGain = 0.98;
 constexpr int kWindowSlices = 2;
+/// A slow call is a window by itself, and so moves by more from one to the next.
+constexpr double kSlowWarmUpGain = 0.9;
 constexpr double kUsualWindowSlices = 8;
 /// For the first subject that runs on a GPU, whose clocks take tens of milliseconds to rise.
 constexpr double kIdleGpuWindowSlices = 50;
@@ -51,8 +53,12 @@ double slice_ns(const Subject& subject) {
 }  // namespace
 
 std::int64_t Sampler::add(const std::string& name, Subject subject, std::int64_t preferred) {
-  Entry& entry = entries_[name] = {std::move(subject)};
-  warm_up(entry);
+  const auto [place, is_new] = entries_.try_emplace(name);
+  Entry& entry = place->second;
+  entry.subject = std::move(subject);
+  if (is_new) {
+    warm_up(entry);
+  }
   entry.is_crowded = is_crowded(entry);
   const std::int64_t fitting = iterations_for(entry, entry.whole_ns);
   const bool usable = !runs_alone(entry.subject) && preferred > 0 && preferred / 8 <= fitting &&
@@ -103,18 +109,20 @@ void Sampler::warm_up(Entry& entry) {
   const double window_ns =
       slice_ns(entry.subject) * (wakes_gpu ? kIdleGpuWindowSlices : kUsualWindowSlices);
   entry.warm_ns = entry.whole_ns = std::numeric_limits<double>::infinity();
+  double earlier_ns =
+      entry.subject.earlier_ns > kSlowCallNs ? entry.subject.earlier_ns : entry.warm_ns;
   for (int window = 0; window < kMaxWindows; ++window) {
-    const double earlier_ns = entry.warm_ns;
     const std::int64_t start = clock_->now_ns();
-    for (int slices = 0;
-         slices < kWindowSlices || static_cast<double>(clock_->now_ns() - start) < window_ns;
+    for (int slices = 0; slices < (entry.warm_ns > kSlowCallNs ? 1 : kWindowSlices) ||
+                         static_cast<double>(clock_->now_ns() - start) < window_ns;
          ++slices) {
       const Slice slice = time_slice(entry);
       entry.warm_ns = std::min(entry.warm_ns, slice.host_ns);
       entry.whole_ns = std::min(entry.whole_ns, slice.whole_ns);
       entry.iterations = std::min(iterations_for(entry, slice.whole_ns), entry.iterations * 16);
     }
-    if (entry.warm_ns > earlier_ns * kWarmUpGain) {
+    const double gain = entry.warm_ns > kSlowCallNs ? kSlowWarmUpGain : kWarmUpGain;
+    if (entry.warm_ns > std::exchange(earlier_ns, entry.warm_ns) * gain) {
       break;
     }
   }

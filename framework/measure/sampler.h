@@ -15,6 +15,9 @@
 
 namespace perfgate {
 
+/// A call that takes longer is *slow*. It outlasts any cold cache, and is made as seldom as can be.
+inline constexpr double kSlowCallNs = 1e8;
+
 /// Something to time.
 struct Subject {
   /// Probes run first in each round, in shorter slices.
@@ -28,6 +31,8 @@ struct Subject {
   std::function<void()> before_each{};
   /// The step's threads do not count against a control, or it would slow with the step.
   bool is_control = kind != Kind::kStep;
+  /// Of a call that it has made before, or 0. A slow one's warm-up goes on from there.
+  double earlier_ns = 0;
 };
 
 /// For calibration: makes the case slower. On a GPU that is by a kernel, unless the step runs none.
@@ -66,7 +71,7 @@ class Sampler {
   Sampler(Device& device, Clock& clock, bool flush_cache)
       : device_(&device), clock_(&clock), flush_cache_(flush_cache), throttle_(clock) {}
 
-  /// Warms the subject up until it stops getting faster, and returns the iterations per slice. A
+  /// Warms a new subject up until it stops getting faster, and returns the iterations per slice. A
   /// baseline's count is passed as `preferred`, and kept unless it is far off; 0 means none.
   std::int64_t add(const std::string& name, Subject subject, std::int64_t preferred);
 

@@ -126,6 +126,7 @@ struct Baseline : Counts {
     field("environment", self.environment);
     field("settings", self.settings);
     field("memory", self.memory);
+    field.sparse("fills_cache", self.fills_cache);
     field("work", self.work);
     field("time", self.time);
     field("host_time", self.host_time);

@@ -22,7 +22,9 @@ struct Process {
   /// These two are absent unless it was *watched*: it counted and timed its first calls one by one.
   std::optional<Memory> memory{};
   std::optional<CallTimes> calls{};
-  bool fills_cache = false;  ///< As in Counts.
+  bool fills_cache = false;   ///< As in Counts,
+  bool is_cut_short = false;  ///< and this too.
+  bool is_moved = false;      ///< It ran a copy of the code that lay elsewhere, as its partner did.
   Work work{};
   Timings controlled{};                  ///< In turn with its replay and the probes.
   Timings paired{};                      ///< In turn with a process of the other build.
@@ -46,6 +48,8 @@ struct Process {
     field("memory", self.memory);
     field("calls", self.calls);
     field.sparse("fills_cache", self.fills_cache);
+    field.sparse("cut_short", self.is_cut_short);
+    field.sparse("moved", self.is_moved);
     field("work", self.work);
     field.sparse("controlled", self.controlled);
     field.sparse("paired", self.paired);

@@ -29,7 +29,8 @@ struct Counts {
   /// Of the first call and the four before the traced one, and so without any rare peak.
   std::optional<Memory> early_memory{};
   ResourceLeak resource_leak{};
-  bool fills_cache = false;  ///< Its memory grew until long after the calls that were counted.
+  bool fills_cache = false;   ///< Its memory grew until long after the calls that were counted.
+  bool is_cut_short = false;  ///< It was grossly slow, and so made fewer calls than were asked for.
   /// How many nodes the traced call added to autograd's graph. Absent if that is unknown.
   std::optional<std::int64_t> graph_nodes{};
   bool has_compiled_model = false;  ///< One whose kernels and weights go round LibTorch.
@@ -54,6 +55,7 @@ struct Counts {
     field("early_memory", self.early_memory);
     field("resource_leak", self.resource_leak);
     field("fills_cache", self.fills_cache);
+    field("is_cut_short", self.is_cut_short);
     field("graph_nodes", self.graph_nodes);
     field("has_compiled_model", self.has_compiled_model);
     field("leak_site", self.leak_site);

@@ -77,6 +77,9 @@ struct Remark {
     kClockChanged,    ///< ; the GPU's megahertz before, and now.
     kThrottled,       ///< ; for how many rounds, of how many.
     kMachineSlower,   ///< ; the ratio to the stored time, which the reference build shares.
+    kBackstopOpen,    ///< Likewise, where that could be neither cleared nor confirmed.
+    kLayout,          ///< ; the ratio of times before any code was moved.
+    kNotMoved,        ///< The error.
     kAccepted,        ///< The metric, the reason; the base's value, and the one that is accepted.
     kAcceptedAsText,  ///< What an earlier release wrote of that.
     kLoosened,        ///< The change, as a Reason names it.

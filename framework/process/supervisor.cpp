@@ -106,6 +106,7 @@ std::optional<Envelope> Supervisor::receive(double timeout_seconds, std::string_
     if (auto message = channel_.take()) {
       return message;
     }
+    while_receiving_();
     // A child of the program may hold the socket open, so its closing is not the only sign.
     const bool ended = child_->has_exited();
     if (poll_for(ended ? 0 : kPollMilliseconds, channel_.descriptor()) ? !channel_.read_more()

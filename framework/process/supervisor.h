@@ -53,6 +53,8 @@ class Supervisor {
   ~Supervisor();
 
   Channel& channel() { return channel_; }
+  /// Has receive() call this at once, and then about twice a second.
+  void while_receiving(std::function<void()> call) { while_receiving_ = std::move(call); }
   /// Empty once the program has closed its channel or ended.
   std::optional<Envelope> receive(double timeout_seconds, std::string_view if_late = "");
   /// Gives the wait status.
@@ -80,6 +82,7 @@ class Supervisor {
   Channel channel_;
   Descriptor output_pipe_;
   std::string output_;
+  std::function<void()> while_receiving_ = [] {};
 };
 
 }  // namespace perfgate

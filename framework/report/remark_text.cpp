@@ -304,6 +304,20 @@ std::string describe(const Remark& remark) {
           "it reads {} against the stored time, and so does the build that was recorded. The "
           "machine alone can explain that much",
           format_change(number[0]));
+    case kBackstopOpen:
+      return fmt::format(
+          "it reads {} against the stored time, and so does the build that was recorded. The "
+          "machine was too noisy to say whether something that both share has slowed",
+          format_change(number[0]));
+    case kLayout:
+      return fmt::format(
+          "it read {} as it was built, but not once the code was moved about. That was noise, or "
+          "the place that the linker gave it, which any edit can change",
+          format_change(number[0]));
+    case kNotMoved:
+      return "a copy with its code moved did not run, so a small change may come only from where "
+             "the code lies: " +
+             name[0];
     case kAccepted:
     case kAcceptedAsText:
       return "accepted: " + describe_acceptance(remark);

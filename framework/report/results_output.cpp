@@ -1,17 +1,16 @@
 #include "report/results_output.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <map>
 #include <set>
 
 #include "io/codec.h"
 #include "io/files.h"
 #include "report/remark_text.h"
+#include "store/journal.h"
 
 namespace perfgate {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 ResultsFile file_of(const Results& results) {
   ResultsFile file{.run = results.run};
@@ -35,40 +34,13 @@ Descriptor lock_results(const std::filesystem::path& path) {
   return lock_path(folder);
 }
 
-/// Puts `cases` in the place of what the file holds about the tests of `stale`. The other cases are
-/// kept if `keep` says so of the file, and are not decoded: ctest does this twice for each test.
-void replace_tests(const std::filesystem::path& path, const std::vector<CaseResult>& stale,
-                   const Results& fresh, const std::function<bool(const Json& file)>& keep) {
-  const Descriptor lock = lock_results(path);
-  Json file = Json::parse(encode(file_of(fresh)).to_line());
-  const std::string text = std::filesystem::exists(path) ? read_file(path, kMaxJsonBytes) : "";
-  Json stored = Json::parse(to_utf8(text, path), nullptr, /*allow_exceptions=*/false,
-                            /*ignore_comments=*/true);
-  if (text.empty() || !keep(stored)) {
-    require_replaceable(path);
-    stored = {{"cases", Json::array()}};
+/// Empty unless the file holds results.
+std::optional<RunContext> run_in(const std::filesystem::path& path) {
+  try {
+    return decode<RunContext>(JsonNode::read_file(path).at("run"));
+  } catch (const Error&) {
+    return std::nullopt;
   }
-  std::map<std::pair<std::string, std::string>, std::set<std::string>> environments;
-  for (const CaseResult& result : stale) {
-    environments[{result.test, result.binary}].insert(result.environment);
-  }
-  // A test that never started has no environment, and stands for the same test in any.
-  auto& cases = stored.at("cases").get_ref<Json::array_t&>();
-  std::erase_if(cases, [&](const Json& old) {
-    const auto same = environments.find({old.at("test"), old.at("binary")});
-    const std::string environment = old.at("environment");
-    return same != environments.end() &&
-           (environment.empty() || same->second.contains("") || same->second.contains(environment));
-  });
-  // Cases that are kept from other code make the whole of no one commit.
-  const Json earlier = stored.value("run", Json::object());
-  if (!cases.empty() && !fresh.run.commit.empty() &&
-      (earlier.value("commit", "") != fresh.run.commit || earlier.value("dirty", false))) {
-    file["run"]["dirty"] = true;
-  }
-  std::ranges::move(file["cases"], std::back_inserter(cases));
-  file["cases"] = std::move(cases);
-  write_file_atomically(path, file.dump() + "\n");
 }
 
 }  // namespace
@@ -88,31 +60,54 @@ void write_results(const std::filesystem::path& path, const std::vector<CaseResu
   write_file_atomically(path, format_results({.run = run, .cases = cases}));
 }
 
-void add_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                 const RunContext& run, const std::optional<CaseResult>& pending) {
-  const Json own_run = Json::parse(encode(run).to_line());
-  replace_tests(path, pending ? std::vector{*pending} : cases, {.run = run, .cases = cases},
-                [&](const Json& file) { return file.contains("run") && file["run"] == own_run; });
+void add_results(const std::filesystem::path& path, RunContext run, const std::string& binary,
+                 const std::string& test, const std::vector<CaseResult>& cases) {
+  const Descriptor lock = lock_results(path);
+  run.unfinished = true;
+  if (run_in(path) != run) {
+    require_replaceable(path);
+    write_results(path, {}, run);
+    std::filesystem::remove(journal_of(path));
+  }
+  add_to_journal(path, {.started = run.started, .binary = binary, .test = test, .cases = cases});
 }
 
 void finish_results(const std::filesystem::path& path, const std::string& started) {
   const Descriptor lock = lock_results(path);
-  const std::string text = std::filesystem::exists(path) ? read_file(path, kMaxJsonBytes) : "";
-  const Json::json_pointer start("/run/started");
-  if (Json file = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-      file.contains(start) && file[start] == started) {
-    file["run"].erase("unfinished");
-    write_file_atomically(path, file.dump() + "\n");
+  if (const std::optional<RunContext> run = run_in(path);
+      run && run->started == started && run->unfinished) {
+    Results results{.run = *run};
+    add_from_journal(path, results);
+    results.run.unfinished = false;
+    write_results(path, results.cases, results.run);
+    std::filesystem::remove(journal_of(path));
   }
 }
 
 void merge_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
                    const Checkout& checkout) {
-  replace_tests(path, cases, {.run = begin_run("a test binary", {}, checkout), .cases = cases},
-                [&](const Json& /*file*/) {
-                  read_results(path);  // Anyone may have written it, so this names what is wrong.
-                  return true;
-                });
+  const Descriptor lock = lock_results(path);
+  Results kept;
+  if (std::filesystem::exists(path) && std::filesystem::file_size(path) > 0) {
+    kept = decode_results(JsonNode::read_file(path));
+    add_from_journal(path, kept);
+  }
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> environments;
+  for (const CaseResult& result : cases) {
+    environments[{result.test, result.binary}].insert(result.environment);
+  }
+  // A test that never started has no environment, and stands for the same test in any.
+  std::erase_if(kept.cases, [&](const CaseResult& old) {
+    const auto same = environments.find({old.test, old.binary});
+    return same != environments.end() && (old.environment.empty() || same->second.contains("") ||
+                                          same->second.contains(old.environment));
+  });
+  RunContext run = begin_run("a test binary", {}, checkout);
+  // Cases that are kept from other code make the whole of no one commit.
+  run.dirty |= !kept.cases.empty() && !run.commit.empty() &&
+               (kept.run.commit != run.commit || kept.run.dirty);
+  kept.cases.insert(kept.cases.end(), cases.begin(), cases.end());
+  write_results(path, kept.cases, run);
 }
 
 }  // namespace perfgate

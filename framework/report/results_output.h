@@ -16,14 +16,12 @@ std::string format_results(const Results& results);
 void write_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
                    const RunContext& run = {});
 
-/// For ctest, which starts one process a test: adds `cases` to the end of the file of `run`, or
-/// replaces the file if it is from any other run. A repeated test replaces its earlier cases. Safe
-/// against other processes doing the same. `pending` is removed: it was added so that a test which
-/// is killed leaves a trace.
-void add_results(const std::filesystem::path& path, const std::vector<CaseResult>& cases,
-                 const RunContext& run, const std::optional<CaseResult>& pending = {});
+/// For ctest, which starts one process a test: gives one test of `run` these cases, in place of any
+/// that it had. A file from any other run is replaced. Safe against other processes doing the same.
+void add_results(const std::filesystem::path& path, RunContext run, const std::string& binary,
+                 const std::string& test, const std::vector<CaseResult>& cases);
 
-/// Marks the file as whole, if it is of the ctest run that began at `started`.
+/// Makes the file whole, if it is of the ctest run that began at `started`.
 void finish_results(const std::filesystem::path& path, const std::string& started);
 
 /// For a test binary that is run directly, and cannot tell where a run begins: replaces what the

@@ -10,11 +10,9 @@
 #include "io/text.h"
 
 namespace perfgate {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// An RPATH outranks LD_LIBRARY_PATH, and so would load today's libraries. A RUNPATH does not.
 void turn_rpath_into_runpath(const fs::path& path) {
   std::fstream file(path, std::ios::in | std::ios::out | std::ios::binary);
   const auto read_at = [&](std::size_t offset, auto& value) {
@@ -45,8 +43,6 @@ void turn_rpath_into_runpath(const fs::path& path) {
     throw Error(path.string() + ": cannot be changed as a program or a library");
   }
 }
-
-}  // namespace
 
 std::map<std::string, fs::path> files_of(const LoadedCode& code) {
   std::map<std::string, fs::path> files{{fs::path(code.program).filename(), code.program}};

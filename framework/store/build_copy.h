@@ -21,6 +21,10 @@ std::map<std::string, std::filesystem::path> files_of(const LoadedCode& code);
 /// The same for the same files, wherever they are.
 std::string name_build(const LoadedCode& code);
 
+/// For a copy. An RPATH outranks LD_LIBRARY_PATH, and so would load the original libraries. A
+/// RUNPATH does not.
+void turn_rpath_into_runpath(const std::filesystem::path& path);
+
 /// Fills a folder of a BuildCache. The copies look for libraries on LD_LIBRARY_PATH first, whatever
 /// they were linked with.
 BuildManifest copy_build(const LoadedCode& code, const std::filesystem::path& folder);

@@ -8,6 +8,7 @@
 #include "io/files.h"
 #include "io/system.h"
 #include "judge/summary.h"
+#include "store/journal.h"
 
 namespace perfgate {
 namespace {
@@ -74,6 +75,7 @@ Results decode_any(const std::filesystem::path& path) {
 
 InputFile read_input(const std::filesystem::path& path) {
   InputFile input{path, decode_any(path)};
+  add_from_journal(path, input.results);
   if (input.results.run.started.empty()) {
     input.results.run.started = modified(path);
   }

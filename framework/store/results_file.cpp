@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/codec.h"
+#include "store/journal.h"
 #include "store/outputs.h"
 
 namespace perfgate {
@@ -46,7 +47,9 @@ Results decode_results(const JsonNode& root) {
 }
 
 std::vector<CaseResult> read_results(const std::filesystem::path& path) {
-  return decode_results(JsonNode::read_file(path)).cases;
+  Results results = decode_results(JsonNode::read_file(path));
+  add_from_journal(path, results);
+  return results.cases;
 }
 
 void require_replaceable(const std::filesystem::path& path) {

@@ -85,19 +85,26 @@ class CaseServer {
       watched.read_resources = [&] { return read_resources(watched.count_heap); };
     }
     Counts counts;
+    const std::int64_t start_ns = clock_.now_ns();
     const bool on_threads = uses_threads([&] {
       const auto watch = [&] { counts = watch_calls(*device_, clock_, watched, plan); };
       watched.count_heap ? source_->while_counting(watch) : watch();
     });
+    if (counts.call_times || plan.calls == 1) {
+      call_ns_ = counts.call_times ? counts.call_times->median_ns
+                                   : static_cast<double>(clock_.now_ns() - start_ns);
+    }
     counts.uses_threads = on_threads || (traced_on_threads && device_->asynchronous());
     counts.can_move_pages = !device_->asynchronous() && PageMover::movable_bytes() > 0;
     counts.code = source_->code();
-    if (!plan.brief) {
+    if (!plan.brief || plan.lists_files) {
       counts.opened = list_opened_files(counts.code);
       counts.starts_programs =
           std::ranges::any_of(file_log::entries(), &file_log::Entry::is_command);
     }
-    file_log::stop();
+    if (!plan.lists_files) {  // A longer pass may follow that.
+      file_log::stop();
+    }
     counts.memory.output_peak_bytes = recording.output_peak_bytes;
     counts.graph_nodes = recording.graph_nodes;
     counts.has_compiled_model = has_compiled_model(counts.code);
@@ -139,12 +146,13 @@ class CaseServer {
 
   Message operator()(const Prepare& request) {
     device_->set_counting(false);
+    file_log::stop();
     Prepare prepared;
     std::map<std::string, Subject> subjects;
     if (!request.steps_only) {
       subjects = make_probes(*device_);
     }
-    subjects[series::kCase] = {.loop = loop_, .before_each = before_each_};
+    subjects[series::kCase] = {.loop = loop_, .before_each = before_each_, .earlier_ns = call_ns_};
     if (twin_) {
       subjects[series::kTwin].before_each = before_each_;
       subjects[series::kTwin].loop = [twin = twin_](std::int64_t iterations) {
@@ -233,6 +241,7 @@ class CaseServer {
   std::function<void()> step_;
   std::function<void()> before_each_;
   std::function<void()> twin_;
+  double call_ns_ = 0;  ///< As the first pass found it, if it did.
   std::optional<Subject> replay_;
   PageMover pages_;
   SystemClock clock_;

@@ -18,13 +18,18 @@ foreach(work IN ITEMS 1 10)
     OUTPUT_NAME own LIBRARY_OUTPUT_DIRECTORY work_${work} BUILD_RPATH "$ORIGIN/siblings")
   target_link_libraries(e2e_library_${work} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
-add_executable(reference_test inputs_test.cpp reference_test.cpp)
+add_executable(moved_program moved_program.cpp)
+perfgate_project_target(moved_program)
+target_link_libraries(moved_program PRIVATE e2e_library_1 ${CMAKE_DL_LIBS})
+# The rarer forms: an RPATH, and packed relocations where the linker has them.
+target_link_options(moved_program PRIVATE LINKER:--disable-new-dtags,-z,pack-relative-relocs)
+add_executable(reference_test inputs_test.cpp moved_code_test.cpp reference_test.cpp)
 perfgate_project_target(reference_test)
 target_link_libraries(reference_test PRIVATE test_support GTest::gtest_main)
 target_compile_options(reference_test PRIVATE -O0)
-target_compile_definitions(reference_test PRIVATE
+target_compile_definitions(reference_test PRIVATE "MOVED_PROGRAM=\"$<TARGET_FILE:moved_program>\""
   "LIBRARY=\"$<TARGET_FILE:e2e_library_1>\"" "SLOW_LIBRARY=\"$<TARGET_FILE:e2e_library_10>\"")
-add_dependencies(reference_test e2e_library_1 e2e_library_10)
+add_dependencies(reference_test e2e_library_1 e2e_library_10 moved_program)
 add_fixture(library_cases reference_test library_cases.cpp surroundings_cases.cpp WITHOUT_TORCH)
 target_link_libraries(library_cases PRIVATE e2e_library_1)
 # An RPATH, which outranks LD_LIBRARY_PATH, into the folder of whichever test runs it.

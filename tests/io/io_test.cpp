@@ -203,6 +203,9 @@ TEST(Text, QuantitiesHaveThreeDigitsAndAUnit) {
   EXPECT_EQ(format_percent(0.025), "2.5%");
   EXPECT_EQ(format_change(1.123), "+12.3%");
   EXPECT_EQ(format_change(0.5), "-50.0%");
+  EXPECT_EQ(format_change(9.9), "+890.0%");
+  EXPECT_EQ(format_change(12.4), "12x");
+  EXPECT_EQ(format_change(1723.8), "1,720x");
   EXPECT_EQ(format_change(0.99999), "+0.0%");
 }
 

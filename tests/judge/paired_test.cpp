@@ -28,6 +28,21 @@ class PairedTest : public testing::Test {
     });
   }
 
+  /// The last ratio is that of all later pairs too. `moved` gets an "m" for each whose code was.
+  CaseResult run_pairs(const std::vector<double>& ratios) {
+    Evidence evidence = blank(Against::kPairs);
+    moved.clear();
+    const auto add = [&](const Judgement& so_far) {
+      const Timings own{steady_rounds(ratios[std::min(moved.size(), ratios.size() - 1)])};
+      moved += so_far.doubts_layout || moved.ends_with('m') ? 'm' : '-';
+      evidence.processes.emplace_back(process_of(*stored, {steady_rounds()})).paired = own;
+      evidence.processes.back().is_moved = moved.ends_with('m');
+      evidence.others.emplace_back().paired = {steady_rounds()};
+      return true;
+    };
+    return judge_in_turn(evidence, add).result;
+  }
+
   CaseResult run_alone(double scale, Against against = Against::kStoredTimes) {
     return judge_repeating(blank(against), process_of(*stored, {steady_rounds(scale)}));
   }
@@ -41,6 +56,7 @@ class PairedTest : public testing::Test {
   std::shared_ptr<StoredBaseline> stored = std::make_shared<StoredBaseline>();
   Policy policy{.suite_size = 8};
   Random random{1};
+  std::string moved;
 };
 
 TEST_F(PairedTest, PairsAreForProbesAndForSmallThresholds) {
@@ -116,6 +132,69 @@ TEST_F(PairedTest, WithNoBuildTheProbesClearOnlyWhatTheyCan) {
   EXPECT_EQ(run_alone(1.04).verdict, kInconclusive);
   EXPECT_EQ(run_alone(1.07).verdict, kInconclusive);
   EXPECT_EQ(run_alone(1.15).verdict, kRegressed);
+}
+
+TEST_F(PairedTest, ASmallChangeNeedsSixPairsAndAGrossOneThree) {
+  for (const auto& [scale, pairs] : {std::pair(1.2, 6), {0.8, 6}, {2.0, 3}, {0.5, 3}}) {
+    const CaseResult result = run(1 / scale, 1);
+    EXPECT_EQ(result.verdict, scale > 1 ? kRegressed : kImproved);
+    EXPECT_EQ(result.processes, pairs);
+  }
+}
+
+TEST_F(PairedTest, ThreePairsOfAStepWithTwoSpeedsThatAgreeByChanceFailNothing) {
+  EXPECT_EQ(run_pairs({1.19, 1.19, 1.19, 1, 0.84, 1}).verdict, kPass);
+}
+
+TEST_F(PairedTest, CodeIsMovedOnlyOnceASmallChangeIsInDoubt) {
+  const auto moves = [&](const std::vector<double>& ratios) {
+    run_pairs(ratios);
+    return moved;
+  };
+  EXPECT_EQ(moves({1}), "--");
+  EXPECT_EQ(moves({2}), "---");
+  EXPECT_EQ(moves({1.1}), "-mmmmm");
+  policy.threshold = 0.02;
+  EXPECT_TRUE(moves({1}).starts_with("--m"));
+}
+
+TEST_F(PairedTest, ASlowdownThatOnlyTheBuildsOwnLayoutHasIsANote) {
+  const CaseResult result = run_pairs({1.17, 1});
+  EXPECT_EQ(result.verdict, kPass);
+  EXPECT_TRUE(has_remark(result.notes, Remark::kLayout));
+  EXPECT_FALSE(has_remark(run_pairs({1}).notes, Remark::kLayout));
+}
+
+TEST_F(PairedTest, ABackstopThatCannotDecideLeavesThePassAndSaysSo) {
+  policy.strict = true;
+  for (const Against against : {Against::kPairs, Against::kItself}) {
+    const CaseResult result = judge_with(blank(against), [&](Evidence& evidence, Need /*any*/) {
+      const Timings both{steady_rounds(evidence.processes.size() % 2 == 0 ? 3 : 0.5)};
+      evidence.processes.push_back(process_of(*stored, both));
+      if (against == Against::kPairs) {
+        evidence.processes.back().paired = evidence.others.emplace_back().paired = both;
+      }
+    });
+    EXPECT_EQ(result.verdict, kPass);
+    EXPECT_TRUE(has_remark(result.notes, Remark::kBackstopOpen));
+  }
+}
+
+TEST_F(PairedTest, APassThatWasCutShortStandsOnlyIfTheCaseFails) {
+  const auto need_after = [&](double scale) {
+    Evidence evidence = blank(Against::kStoredTimes);
+    return judge_in_turn(
+               evidence,
+               [&](const Judgement& /*any*/) {
+                 evidence.processes.push_back(process_of(*stored, {steady_rounds(scale)}));
+                 evidence.processes.front().is_cut_short = true;
+                 return true;
+               })
+        .need;
+  };
+  EXPECT_EQ(need_after(3), Need::kNothing);
+  EXPECT_EQ(need_after(1.2), Need::kWholePass);
+  EXPECT_EQ(need_after(1), Need::kWholePass);
 }
 
 }  // namespace

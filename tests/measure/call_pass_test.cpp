@@ -304,5 +304,25 @@ TEST(CallPass, SeesMoreCallsOfAFasterStepAndThenAsManyAsTheReference) {
   EXPECT_EQ(calls_of(2'000'000'000, 2048), 16);
 }
 
+TEST(CallPass, OnlyALongPassOfGrosslySlowCallsIsCutShort) {
+  const auto calls_of = [](std::int64_t call_ns, const CallPlan& plan) {
+    FakeDevice device;
+    FakeClock clock;
+    std::int64_t calls = 0;
+    const auto call = [&] {
+      clock.now += call_ns;
+      ++calls;
+    };
+    const bool is_cut_short = watch_calls(device, clock, {.call = call}, plan).is_cut_short;
+    return std::pair(calls, is_cut_short);
+  };
+  using Made = std::pair<std::int64_t, bool>;
+  const CallPlan plan{.calls = 256, .seconds = 6, .gross_ns = 15e6};
+  EXPECT_EQ(calls_of(20'000'000, plan), Made(16, true));
+  EXPECT_EQ(calls_of(14'000'000, plan), Made(256, false));
+  EXPECT_EQ(calls_of(2'000'000, {.calls = 256, .seconds = 6, .gross_ns = 1e3}), Made(256, false));
+  EXPECT_EQ(calls_of(2'000'000'000, {.brief = true, .calls = 1}), Made(1, false));
+}
+
 }  // namespace
 }  // namespace perfgate

@@ -52,6 +52,21 @@ TEST_F(SamplerTest, ASteadyStepIsWarmAtOnce) {
   EXPECT_LT(clock.now, 100 * kMillisecond);
 }
 
+TEST_F(SamplerTest, ASlowStepWarmsUpFromItsEarlierCallAndNoStepDoesSoTwice) {
+  const auto seconds_after = [&](double earlier_ns) {
+    Sampler sampler(cpu, clock, false);
+    Subject subject = taking(1000 * kMillisecond);
+    subject.earlier_ns = earlier_ns;
+    const std::int64_t start = clock.now;
+    sampler.add(series::kCase, subject, 0);
+    sampler.add(series::kCase, subject, 0);
+    return (clock.now - start) / (1000 * kMillisecond);
+  };
+  EXPECT_EQ(seconds_after(1.05e9), 1);
+  EXPECT_EQ(seconds_after(3e9), 2);
+  EXPECT_EQ(seconds_after(0), 2);
+}
+
 TEST_F(SamplerTest, ASliceLastsAboutAMillisecondOrOneStep) {
   Sampler sampler(cpu, clock, false);
   const std::int64_t iterations = sampler.add("short", taking(100), 0);

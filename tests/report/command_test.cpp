@@ -152,6 +152,19 @@ TEST(Progress, ALongTaskShowsItsPartsInALogEveryFewSeconds) {
             "[1/1] long, call 10 of 20, about 10 s left\n");
 }
 
+TEST(Progress, ALogNamesTheCaseAndEachStageThatItLingersIn) {
+  double now = 100;
+  std::ostringstream log;
+  Progress progress(log, false, {1, 1}, [&] { return now; });
+  progress.begin("Test");
+  for (const auto& [stage, seconds] : {std::pair("starting", 2), {"watching", 30}, {"timing", 1}}) {
+    for (int second = 0; second < seconds; ++second, ++now) {
+      progress.show_stage("Test (large)", stage);
+    }
+  }
+  EXPECT_EQ(log.str(), "[1/2] Test\n[1/2] Test (large): watching\n[1/2] Test (large): timing\n");
+}
+
 TEST(Progress, ALogGetsPlainLinesAndATerminalOneThatDoesNotWrap) {
   const std::string title(100, 'x');
   const auto show = [&](bool terminal) {

@@ -1,13 +1,21 @@
 #include <algorithm>
+#include <fstream>
 #include <thread>
 
 #include "report/cases.h"
 #include "report/results_output.h"
+#include "store/inputs.h"
+#include "store/journal.h"
 #include "support/expect.h"
 #include "support/temp_folder.h"
 
 namespace perfgate {
 namespace {
+
+void add(const std::filesystem::path& path, const CaseResult& result,
+         const RunContext& run = {.started = "today"}) {
+  add_results(path, run, result.binary, result.test, {result});
+}
 
 TEST(ResultsFile, AMergeReplacesOnlyTheSameTestOfTheSameBinary) {
   const TempFolder folder;
@@ -32,7 +40,7 @@ TEST(ResultsFile, ConcurrentMergesLoseNothing) {
     writers[index] = std::thread([&, index] {
       const CaseResult result = outcome(std::to_string(index), Verdict::kPass);
       merge_results(path, {result});
-      add_results(folder.path() / "added.json", {result}, {.started = "today"});
+      add(folder.path() / "added.json", result);
     });
   }
   for (std::thread& writer : writers) {
@@ -48,45 +56,41 @@ TEST(ResultsFile, TestsOfOneRunAreAddedInOrderAndGiveTheFileOfAWholeRun) {
   const RunContext run{.started = "today", .shard = Shard{1, 2}};
   const std::vector cases{outcome("A", Verdict::kPass), case_full_of(kAwkwardText),
                           outcome("C", Verdict::kSkipped)};
-  add_results(path, {}, run);
-  add_results(path, {cases[0]}, run);
-  for (const CaseResult& result : {cases[1], cases[2]}) {
-    add_results(path, {result}, run);
+  add_results(path, run, "layers", "ordinary", {});
+  const std::string at_first = text_of(path);
+  for (const CaseResult& result : cases) {
+    add(path, result, run);
   }
-  EXPECT_EQ(format_results(decode_results(JsonNode::read_file(path))),
-            format_results({.run = run, .cases = cases}));
+  EXPECT_EQ(text_of(path), at_first);  // No test pays for those before it.
+  finish_results(path, "yesterday");
+  EXPECT_EQ(text_of(path), at_first);
+  finish_results(path, "today");
+  EXPECT_EQ(text_of(path), format_results({.run = run, .cases = cases}));
+  EXPECT_EQ(list_folder(folder.path()), std::vector<std::string>{"results.json"});
 }
 
 TEST(ResultsFile, ARepeatedTestReplacesItsCasesAndANewRunReplacesThemAll) {
   const TempFolder folder;
   const auto path = folder.path() / "results.json";
-  add_results(path, {outcome("A", Verdict::kError)}, {.started = "today"});
-  add_results(path, {outcome("B", Verdict::kPass)}, {.started = "today"});
-  add_results(path, {outcome("A", Verdict::kPass)}, {.started = "today"});
-  EXPECT_EQ(listing(read_results(path)), "B pass, A pass");
-  add_results(path, {outcome("C", Verdict::kPass)}, {.started = "tomorrow"});
+  for (const char* test : {"A", "B", "C"}) {
+    add(path, outcome(test, Verdict::kError));
+  }
+  add(path, outcome("A", Verdict::kPass));
+  add_results(path, {.started = "today"}, "layers", "C", {});
+  EXPECT_EQ(listing(read_results(path)), "B error, A pass");
+  add(path, outcome("C", Verdict::kPass), {.started = "tomorrow"});
   EXPECT_EQ(listing(read_results(path)), "C pass");
 }
 
-TEST(ResultsFile, APendingTestGivesWayToItsCasesWhereverItStands) {
+TEST(ResultsFile, ARunThatWasKilledHasItsWholeEntriesAndADamagedOneIsNamed) {
   const TempFolder folder;
   const auto path = folder.path() / "results.json";
-  const RunContext run{.started = "today"};
-  const auto pending = [](const char* test) {
-    CaseResult result = outcome(test, Verdict::kError);
-    result.environment.clear();
-    result.message = std::string(2000, 'x');
-    return result;
-  };
-  for (const char* test : {"A", "B", "C", "D"}) {
-    add_results(path, {pending(test)}, run);
-  }
-  add_results(path, {}, run, pending("D"));
-  add_results(path, {outcome("C", Verdict::kPass)}, run, pending("C"));
-  EXPECT_EQ(listing(read_results(path)), "A error, B error, C pass");
-  add_results(path, {outcome("A", Verdict::kImproved)}, run, pending("A"));
-  add_results(path, {}, run, pending("B"));
-  EXPECT_EQ(listing(read_results(path)), "C pass, A improved");
+  add(path, outcome("A", Verdict::kRegressed));
+  std::ofstream(journal_of(path), std::ios::app) << R"({"schema_version":1,"sta)";
+  EXPECT_EQ(listing(read_input(path).results.cases), "A regressed");
+  EXPECT_TRUE(read_input(path).results.run.unfinished);
+  std::ofstream(journal_of(path), std::ios::app) << "\n";
+  EXPECT_ERROR(read_results(path), "results.json.journal, entry 2");
 }
 
 TEST(ResultsFile, AMergeLeavesAFileThatItCannotReadUntouched) {

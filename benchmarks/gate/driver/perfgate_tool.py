@@ -61,7 +61,7 @@ def on_committed_tier(space: Workspace) -> Outcome:
 
 
 def on_own_code(space: Workspace, command: str, *flags: str, injection: str = "none") -> Outcome:
-    chosen = [] if command == "record" or "--filter" in flags else ["--filter", "Own.*"]
+    chosen = [] if "--filter" in flags else ["--filter", "Own.*"]
     return invoke(space, command, [*chosen, *flags, space.output / "own" / "own_cases"], injection)
 
 

@@ -58,6 +58,12 @@ def _record_own_code(space: Workspace) -> Outcome:
     return on_own_code(space, "record")
 
 
+def _own_recording(name: str, tests: str) -> Phase:
+    return Phase(
+        name, lambda space: on_own_code(space, "record", "--filter", tests), prepare=rebuild.own_code
+    )
+
+
 def _own(name: str, runs: int, slowdown: int, *flags: str, injection: str = "none") -> Phase:
     return Phase(
         name,
@@ -105,7 +111,7 @@ def _source(
     start = f"source_{name}"
     return [
         Phase(f"{start}_record", lambda space: gate(space, "record"), prepare=edit),
-        Phase(f"{start}_unchanged", lambda space: gate(space, "check"), 40, edit),
+        Phase(f"{start}_unchanged", lambda space: gate(space, "check", "--strict"), 40, edit),
         Phase(f"{start}_slow10", lambda space: gate(space, "check"), 8, slow_down),
         Phase(f"{start}_tool_unchanged", own_rule, 20, edit),
         Phase(f"{start}_tool_slow10", own_rule, 6, slow_down),
@@ -123,7 +129,7 @@ def _earlier(phase: Phase) -> Phase:
 
 
 OWN_RECORD = Phase("own_record", _record_own_code, prepare=rebuild.own_code)
-OWN_UNCHANGED = _own("own_unchanged", 40, 0, "--strict")
+OWN_UNCHANGED = _own("own_unchanged", 150, 0, "--strict")
 DEPLOYED_UNCHANGED = _deployed("deployed_unchanged", 12, "check", "Threads.*:Model.*", "--strict")
 
 PHASES = (
@@ -134,6 +140,8 @@ PHASES = (
     Phase("tier_record", lambda space: on_tier(space, "record"), prepare=rebuild.tier),
     OWN_RECORD,
     _earlier(OWN_RECORD),
+    _own_recording("own_faults_record", "Fault.*"),
+    _own_recording("own_long_record", "Long.*"),
     Phase("models", deployed.export_models),
     _deployed("deployed_record", None, "record", "*"),
     _earlier(_deployed("deployed_record", None, "record", "Threads.*:Model.*")),
@@ -167,6 +175,10 @@ PHASES = (
     _own("own_slow10_full", 2, 10, *OWN_FULL),
     _own("own_slow3", 6, 3, "--threshold", "3%"),
     _own("own_slow2", 4, 2, "--threshold", "2%"),
+    _own("own_slow1", 4, 1, "--threshold", "1%"),
+    _own("own_twice", 4, 100, "--filter", "Own.*:Long.milliseconds"),
+    _own("own_thousandfold", 4, 100_000, "--filter", "Own.library_vector:Own.operator"),
+    _own("own_long_unchanged", 4, 0, "--strict", "--filter", "Long.seconds"),
     _own("own_unchanged2", 4, 0, "--threshold", "2%"),
     _own("own_shared30", 4, 0, injection="slow:30"),
     Phase(

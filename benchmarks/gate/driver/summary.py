@@ -89,6 +89,20 @@ def _cost(runs: list[Run]) -> str:
     return f"{mean(run.seconds / len(run.cases) for run in runs):.2f} s"
 
 
+def _paired_cost(runs: list[Run]) -> str:
+    paired = (case for case in _cases(runs) if case.get("control", "").startswith("pairs"))
+    return f"{mean(case['seconds'] for case in paired):.2f} s"
+
+
+def _longest(runs: list[Run]) -> str:
+    return f"{max(case['seconds'] for case in _cases(runs)):.1f} s"
+
+
+def _names_a_function(case: Json) -> bool:
+    causes = {cause["kind"] for cause in case.get("cause_data", [])}
+    return _regressed(case) and bool(causes & {"function_grew", "callees_grew"})
+
+
 def _overhead(runs: list[Run]) -> str:
     ours, theirs = (median(case[key] for case in _cases(runs)) for key in ("step_ns", "gbench_ns"))
     return f"{ours:.3f} ns against {theirs:.3f} ns"
@@ -141,6 +155,7 @@ def _targets(log: RunLog) -> str:
     red, slower = _run_rate(_regressed), _case_rate(_regressed_in(TIME_METRICS))
     memory_alarms = _run_rate(_regressed_in(MEMORY_METRICS))
     heap_leaks = _case_rate(_regressed_in({"heap_leak"}))
+    named = _case_rate(_names_a_function)
     rows: list[tuple[str, str, str, Measure]] = [
         ("Unchanged: runs with a case `regressed`", "at most 1%", "unchanged", red),
         ("Unchanged: runs that fail `--strict`", "at most 3%", "unchanged", _strict_failures),
@@ -169,15 +184,22 @@ def _targets(log: RunLog) -> str:
         ("Tier: +10% caught", "95%", "tier_slow10", _case_rate(_in_calibration("caught"))),
         ("Tier: +10% let through", "", "tier_slow10", _case_rate(_in_calibration("passed"))),
         ("Tier: cost of a clean case", "2 s", "tier_unchanged", _cost),
-        ("Own code: runs that fail `--strict`", "1 in 40", "own_unchanged", _strict_failures),
+        ("Own code: runs that fail `--strict`", "1 in 150", "own_unchanged", _strict_failures),
         ("Own code: +10% caught", "99%", "own_slow10", slower),
         ("Own code: +10% let through", "0%", "own_slow10", _case_rate(_passed)),
-        ("Own code: +3% caught at `--threshold 3%`", "90%", "own_slow3", slower),
-        ("Own code: +2% caught at `--threshold 2%`", "95%", "own_slow2", slower),
+        ("Own code: +3% caught at `--threshold 3%`", "97%", "own_slow3", slower),
+        ("Own code: +2% caught at `--threshold 2%`", "90%", "own_slow2", slower),
+        ("Own code: +1% caught at `--threshold 1%`", "90%", "own_slow1", slower),
+        ("Own code: twice as slow, red with its function", "100%", "own_twice", named),
+        ("The same: the longest case", "10 s", "own_twice", _longest),
+        ("A thousand times as slow, red with its function", "100%", "own_thousandfold", named),
+        ("The same: the longest case", "10 s", "own_thousandfold", _longest),
+        ("A clean step of 2 s", "75 s", "own_long_unchanged", _cost),
         ("Own code: unchanged cases red at 2%", "", "own_unchanged2", _case_rate(_regressed)),
         ("Own code: those `inconclusive`", "", "own_unchanged2", _case_rate(_inconclusive)),
         ("Own code: +30% from a variable caught", "100%", "own_shared30", slower),
-        ("Own code: cost of a clean case", "4 s", "own_unchanged", _cost),
+        ("Own code: cost of a clean case", "2 s", "own_unchanged", _cost),
+        ("The same, where it is paired", "2 s", "own_unchanged", _paired_cost),
         ("A data file, with stored times: +10% caught", "95%", "data_stored", slower),
         ("The same: the file is named", "", "data_stored", _case_rate(_names_a_file)),
         ("A data file, against a git ref: +10% caught", "95%", "data_git", slower),
@@ -302,6 +324,7 @@ def _sources(log: RunLog) -> str:
 
     rows: list[tuple[str, str, Measure]] = [
         ("Unchanged: red runs", "unchanged", _run_rate(_regressed)),
+        ("Unchanged: runs that fail `--strict`", "unchanged", _strict_failures),
         ("Unchanged: inconclusive cases", "unchanged", _case_rate(_inconclusive)),
         ("The tool's rule: red runs", "tool_unchanged", _run_rate(_regressed)),
         ("+10% caught", "slow10", _case_rate(_regressed)),

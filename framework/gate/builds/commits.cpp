@@ -50,7 +50,7 @@ JobSettings read_job_settings(const std::string& commit) {
           source + ": is missing or cannot be read; perfgate's docs/pipelines.md describes it"),
       source);
   if (commit.empty()) {  // A pull request could not mend the base's file if that were refused.
-    require_whole_commands(read_file(source, kMaxJsonBytes), source);
+    require_whole_commands(read_file(working_tree() / kJobSettingsFile, kMaxJsonBytes), source);
   }
   return settings;
 }

@@ -1,5 +1,6 @@
 #include "gate/builds/references.h"
 
+#include "gate/builds/commit_builds.h"
 #include "gate/builds/inputs.h"
 #include "gate/python.h"
 #include "io/codec.h"
@@ -79,6 +80,13 @@ ReferenceBuild same_build(const CaseRunner& runner, const std::optional<Inputs>&
           .verify = verify};
 }
 
+ReferenceBuilds::ReferenceBuilds(const Settings& settings, std::vector<BuildSource> fallbacks)
+    : cache_(settings.cache_folder, settings.cache_bytes),
+      limit_bytes_(settings.cache_bytes),
+      fallbacks_(std::move(fallbacks)),
+      from_git_(
+          std::bind_front(&CommitBuilds::recorded, std::make_shared<CommitBuilds>(settings))) {}
+
 std::vector<BuildSource> ReferenceBuilds::sources() {
   std::vector<BuildSource> all{[this](const CaseRunner& runner, const StoredBaseline& baseline) {
     ReferenceBuild build = find(runner, baseline);
@@ -94,6 +102,9 @@ std::vector<BuildSource> ReferenceBuilds::sources() {
     return build;
   }};
   all.insert(all.end(), fallbacks_.begin(), fallbacks_.end());
+  if (fallbacks_.empty()) {
+    all.push_back(from_git_);
+  }
   return all;
 }
 
@@ -118,7 +129,7 @@ ReferenceBuild ReferenceBuilds::find(const CaseRunner& runner, const StoredBasel
   }
   if (!kept) {
     throw Error(fmt::format(
-        "{}, and `perfgate record` keeps one",
+        "{}, and `perfgate record` keeps one only if the case passes",
         baseline.build.empty() ? "the baseline names none" : "the cache has no " + baseline.build));
   }
   const KeptBuildPtr code = kept->manifest.code.empty() ? kept : open(kept->manifest.code);

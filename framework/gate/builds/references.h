@@ -34,11 +34,9 @@ std::string name_of(const CaseRunner& runner, const LoadedCode& code);
 /// Finds the builds behind baselines, and keeps those of new ones.
 class ReferenceBuilds {
  public:
-  /// The `fallbacks` are asked in turn for what the cache lacks.
-  explicit ReferenceBuilds(const Settings& settings, std::vector<BuildSource> fallbacks = {})
-      : cache_(settings.cache_folder, settings.cache_bytes),
-        limit_bytes_(settings.cache_bytes),
-        fallbacks_(std::move(fallbacks)) {}
+  /// The `fallbacks` are asked in turn for what the cache lacks. With none, that is built from the
+  /// commit that recorded it. `settings` must outlive it.
+  explicit ReferenceBuilds(const Settings& settings, std::vector<BuildSource> fallbacks = {});
 
   /// In the order in which to try them.
   std::vector<BuildSource> sources();
@@ -60,6 +58,7 @@ class ReferenceBuilds {
   BuildCache cache_;
   std::int64_t limit_bytes_;
   std::vector<BuildSource> fallbacks_;
+  BuildSource from_git_;
   std::map<std::string, KeptBuildPtr> open_;
 };
 

@@ -39,8 +39,9 @@ void update(Job& job) {
   }
   job.build();
   const std::set<std::string> keys = job.list_keys(job.open_device(binaries.front()), binaries);
+  const Project project = read_project(job.project.baselines);
   for (const std::string& key : keys) {
-    if (!read_project(job.project.baselines).commits(key)) {
+    if (!project.commits(key)) {
       throw Error(fmt::format(
           "the environments in {}/perfgate.json do not include this class of runner, {}",
           job.project.baselines, key));

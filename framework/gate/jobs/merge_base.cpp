@@ -1,24 +1,10 @@
 #include "gate/jobs/merge_base.h"
 
-#include <set>
-
-#include "gate/builds/inputs.h"
-#include "gate/builds/separate.h"
 #include "gate/compare.h"
 #include "io/text.h"
 
 namespace perfgate {
 namespace {
-
-/// The commit, among those that lead to `tip`, which first had that recording. Empty if none has.
-std::string commit_of_recording(const std::string& tip, const Baseline& baseline,
-                                const std::string& baselines) {
-  const std::string file = fmt::format("{}/{}/{}", baselines, environment_key(baseline.environment),
-                                       baseline_file_name(baseline.id));
-  const std::string commits = git({"log", "--no-show-signature", "--format=%H", "--reverse",
-                                   "-S" + baseline.recorded, tip, "--", ":(literal)" + file});
-  return commits.substr(0, commits.find('\n'));
-}
 
 /// Whether the commits differ only in their baselines. With one, the other is the working tree.
 bool has_same_code(std::vector<std::string> commits, const std::string& baselines) {
@@ -27,24 +13,10 @@ bool has_same_code(std::vector<std::string> commits, const std::string& baseline
   return git(commits).empty();
 }
 
-/// Those of `files` that a commit's checkout has no form of its own for, as git does not track
-/// them.
-std::vector<ReadFile> shared_with(const std::vector<std::string>& opened,
-                                  std::vector<ReadFile> files) {
-  std::error_code gone;
-  std::set<std::filesystem::path> real;
-  for (const std::string& path : opened) {
-    real.insert(std::filesystem::canonical(path, gone));
-  }
-  std::erase_if(files, [&](const ReadFile& file) {
-    return !real.contains(std::filesystem::canonical(file.path, gone));
-  });
-  return files;
-}
-
 }  // namespace
 
-MergeBase::MergeBase(const Job& job) : job_(&job), baselines_(job.work / "base-baselines") {
+MergeBase::MergeBase(const Job& job)
+    : job_(&job), baselines_(job.work / "base-baselines"), builds_(job.settings) {
   const std::string& name = job.options.base;
   if (name.empty()) {
     throw Error("--base must name the branch that this one is to be merged into");
@@ -60,19 +32,6 @@ MergeBase::MergeBase(const Job& job) : job_(&job), baselines_(job.work / "base-b
                   ? read_job_settings(commit_)
                   : JobSettings{.baselines = job.project.baselines};
   export_folder(commit_, settings_.baselines, baselines_);
-}
-
-std::filesystem::path MergeBase::build(const std::string& commit, const JobSettings& settings,
-                                       const Hello& today) {
-  if (!builds_.contains(commit) && !failures_.contains(commit)) {
-    try {
-      builds_.emplace(
-          commit, build_commit(Launcher(job_->settings, say_on_terminal), commit, settings, today));
-    } catch (const std::exception& error) {
-      failures_[commit] = error.what();
-    }
-  }
-  return failures_.contains(commit) ? throw Error(failures_[commit]) : builds_[commit]->files;
 }
 
 const Snapshot& MergeBase::snapshot() {
@@ -156,23 +115,8 @@ void MergeBase::name_drift(const Settings& settings, const Hello& today, CaseRes
 
 ReferenceBuild MergeBase::reference_at(const std::string& commit, const std::string& name,
                                        const CaseRunner& runner, const Baseline& baseline) {
-  const JobSettings settings = commit == commit_ ? settings_ : settings_for(commit);
-  const std::string binary = find_namesake(settings.pre_merge, runner.test().binary);
-  if (binary.empty()) {
-    throw Error(name + " does not gate this binary");
-  }
-  const auto verify = [&runner, inputs = baseline.inputs](const Hello& /*hello*/, const Counts& its,
-                                                          const Counts& candidate) {
-    require_separate_libraries(its.code, candidate.code);
-    if (inputs && its.opened) {
-      require_unchanged(runner, shared_with(*its.opened, find_changed(*inputs, inputs_of(candidate),
-                                                                      project_of(runner))));
-    }
-  };
-  return {.name = "a build of " + name,
-          .binary = build(commit, settings, runner.hello()) / binary,
-          .commit = commit,
-          .verify = verify};
+  return builds_.reference_at(commit, commit == commit_ ? settings_ : settings_for(commit), name,
+                              runner, baseline);
 }
 
 }  // namespace perfgate

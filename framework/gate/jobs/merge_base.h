@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
+#include "gate/builds/commit_builds.h"
 #include "gate/jobs/job.h"
 #include "store/snapshot.h"
 
@@ -20,7 +20,9 @@ class MergeBase {
   [[nodiscard]] const std::filesystem::path& baselines() const { return baselines_; }
 
   /// Builds it if need be, and gives the top of its checkout. `today` is of the branch's build.
-  std::filesystem::path build(const Hello& today) { return build(commit_, settings_, today); }
+  std::filesystem::path build(const Hello& today) {
+    return builds_.build(commit_, settings_, today);
+  }
   /// A baseline is held against the commit that recorded it, so that small losses add up. The merge
   /// base stands in if that one cannot be built, and `always` for baselines that were just recorded
   /// from it.
@@ -29,8 +31,6 @@ class MergeBase {
   void name_drift(const Settings& settings, const Hello& today, CaseResult& result);
 
  private:
-  std::filesystem::path build(const std::string& commit, const JobSettings& settings,
-                              const Hello& today);
   /// Empty for the working tree itself.
   std::string commit_behind(const Baseline& baseline);
   ReferenceBuild reference_at(const std::string& commit, const std::string& name,
@@ -42,8 +42,7 @@ class MergeBase {
   JobSettings settings_;
   std::filesystem::path baselines_;
   std::optional<Snapshot> snapshot_;
-  std::map<std::string, KeptBuildPtr> builds_;
-  std::map<std::string, std::string> failures_;  ///< By commit, so that none is tried twice.
+  CommitBuilds builds_;
 };
 
 }  // namespace perfgate

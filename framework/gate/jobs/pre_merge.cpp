@@ -199,9 +199,9 @@ class PreMerge {
   void make_patch(const PatchPlan& plan, const std::vector<Leniency>& unexplained) {
     const Job& job = *job_;
     const bool wanted = !plan.worse.empty() || !plan.others.empty();
-    const bool records = wanted && std::ranges::any_of(keys_, [&](const std::string& key) {
-                           return read_project(job.project.baselines).commits(key);
-                         });
+    const bool records =
+        wanted && std::ranges::any_of(keys_, std::bind_front(&Project::commits,
+                                                             read_project(job.project.baselines)));
     if (!records && unexplained.empty()) {
       job.summarise(!wanted ? ""
                             : "There is no baseline patch, since `perfgate.json` does not list "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "judge/blind_spots.h"
 #include "judge/calls.h"
@@ -104,6 +105,40 @@ void note_limits(const Trial& trial, CaseResult& result) {
   }
 }
 
+/// What the backstop has seen of a case that pairs have passed.
+void note_backstop(const Trial& trial, CaseResult& result) {
+  const Metric* const backstop = result.find(metric::kBackstop);
+  if (backstop == nullptr || trial.evidence.against == Against::kStoredTimes ||
+      result.verdict != Verdict::kPass) {
+    return;
+  }
+  if (backstop->verdict == Verdict::kInconclusive && !trial.shows_time_only) {
+    result.notes.push_back({Remark::kBackstopOpen, {}, {*backstop->ratio}});
+  } else if (backstop->low > time_bound(trial.policy).limit) {
+    result.notes.push_back({Remark::kMachineSlower, {}, {*backstop->ratio}});
+  }
+}
+
+/// A slowdown that only the build's own layout has is no regression, but its program does pay it.
+void note_layout(const Trial& trial, CaseResult& result) {
+  const Metric* const time = result.find(metric::kTime);
+  const Processes processes = trial.evidence.processes;
+  const auto built = std::ranges::find(processes, true, &Process::is_moved) - processes.begin();
+  if (time == nullptr || time->verdict != Verdict::kPass || built == std::ssize(processes) ||
+      time->samples.size() != processes.size()) {
+    return;
+  }
+  double least = std::numeric_limits<double>::infinity();
+  for (std::ptrdiff_t index = 0; index < built; ++index) {
+    const double before =
+        trial.evidence.others.empty() ? *time->baseline : time->baseline_samples[index];
+    least = std::min(least, time->samples[index] / before);
+  }
+  if (least > trial.accepted(metric::kTime, 1) * (1 + trial.policy.threshold)) {
+    result.notes.push_back({Remark::kLayout, {}, {least}});
+  }
+}
+
 void note_accepted(const Trial& trial, CaseResult& result) {
   for (const Metric& metric : result.metrics) {
     const double before = metric.baseline.value_or(0);
@@ -138,11 +173,8 @@ void explain(const Trial& trial, const Remarks& blind_spots, CaseResult& result)
     result.cause = find_causes(trial, result);
   }
   result.notes = blind_spots;
-  if (const Metric* const backstop = result.find(metric::kBackstop);
-      backstop != nullptr && against != Against::kStoredTimes && result.verdict == Verdict::kPass &&
-      backstop->low > time_bound(trial.policy).limit) {
-    result.notes.push_back({Remark::kMachineSlower, {}, {*backstop->ratio}});
-  }
+  note_backstop(trial, result);
+  note_layout(trial, result);
   note_limits(trial, result);
   note_gpu_clock(trial, result.notes);
   add_twin(trial, result);

@@ -53,8 +53,10 @@ function formatValue(value, unit, digits = 3) {
 }
 
 function formatChange(ratio) {
-  const size = Math.abs(ratio - 1) * 100;
-  const text = size < 1000 ? size.toFixed(1) : Number(size.toPrecision(3));
+  if (ratio >= 10) {
+    return `${Number(Math.round(ratio).toPrecision(3)).toLocaleString("en-US")}x`;
+  }
+  const text = (Math.abs(ratio - 1) * 100).toFixed(1);
   return `${ratio < 1 && text !== "0.0" ? "\u2212" : "+"}${text}%`;
 }
 

@@ -40,7 +40,9 @@ Launcher own_launcher() {
 std::vector<CaseResult> check_own_test(const std::string& test) {
   Launcher launcher = own_launcher();
   Stores stores(launcher.settings());
-  return check_test(launcher, stores, {own_binary(), test});
+  std::vector<CaseResult> results = check_test(launcher, stores, {own_binary(), test});
+  launcher.progress().clear();
+  return results;
 }
 
 void report_to_gtest(const CaseResult& result, const char* file, int line) {

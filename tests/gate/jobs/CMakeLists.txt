@@ -13,7 +13,7 @@ function(add_stories program library)
   endforeach()
 endfunction()
 
-add_stories(story_cases perfgate::without_torch own-code drift nightly bad-input)
+add_stories(story_cases perfgate::without_torch own-code drift fresh-clone nightly bad-input)
 if(PERFGATE_WITH_TORCH)
   add_stories(tensor_story_cases perfgate::perfgate
     stored-times merge-base no-baselines inputs lost-cases nothing-compared one-file bisect

@@ -1,8 +1,10 @@
 // Benchmarks as users write them, with nothing of perfgate's. Some fail on purpose.
 
 #include <benchmark/benchmark.h>
+#include <sys/auxv.h>
 
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
@@ -107,6 +109,21 @@ void BM_Manual(benchmark::State& state) {
   }
 }
 BENCHMARK(BM_Manual)->UseManualTime();
+
+/// Tells a time that depends on where its code lies, in a program that is named for that.
+void BM_Placed(benchmark::State& state) {
+  const std::string name = program_invocation_short_name;
+  const bool is_moved = getauxval(AT_PHDR) % 4096 != sizeof(Elf64_Ehdr);
+  if (is_moved && name == "fragile") {
+    std::abort();
+  }
+  const bool is_slower = name == "slower" || name == "fragile" || (name == "unlucky" && !is_moved);
+  for ([[maybe_unused]] auto pass : state) {
+    divide(1);
+    state.SetIterationTime(is_slower ? 30e-6 : 25e-6);
+  }
+}
+BENCHMARK(BM_Placed)->UseManualTime();
 
 void BM_Threads(benchmark::State& state) {
   static std::atomic<std::int64_t> passes;

@@ -80,6 +80,30 @@ TEST_F(GoogleBenchmark, AManualTimeIsTheOneThatGates) {
   EXPECT_TRUE(check(name).gave(name, Verdict::kRegressed));
 }
 
+TEST_F(GoogleBenchmark, ASmallChangeFailsOnlyIfItStaysWhenTheCodeIsMoved) {
+  const std::string name = "BM_Placed/manual_time";
+  const auto compare = [&](const char* copy) {
+    std::filesystem::copy_file(FIXTURE_BINARY, box.folder() / copy);
+    return box.cli({"compare", FIXTURE_BINARY, box.folder() / copy, "--filter", name, "--threshold",
+                    "10%", "--budget", "600", "--without", "heap,process,stacks"});
+  };
+  const Outcome unlucky = compare("unlucky");
+  EXPECT_TRUE(unlucky.gave(name, Verdict::kPass));
+  EXPECT_TRUE(unlucky.says("it read +20.0% as it was built"));
+  const Outcome slower = compare("slower");
+  EXPECT_TRUE(slower.gave(name, Verdict::kRegressed));
+  EXPECT_FALSE(slower.says("did not run"));
+  const Outcome fragile = compare("fragile");
+  EXPECT_TRUE(fragile.gave(name, Verdict::kRegressed));
+  EXPECT_TRUE(fragile.says("a copy with its code moved did not run"));
+}
+
+TEST_F(GoogleBenchmark, AFailureIsGivenInFullBeforeTheNextCaseBegins) {
+  box.variables["E2E_CHANGES"] = "leak";
+  const std::string output = check("BM_Appends:BM_Fault*").output;
+  EXPECT_LT(output.find("heap_leak regressed"), output.find("[2/")) << output;
+}
+
 TEST_F(GoogleBenchmark, ASlowerFunctionIsNamedOnAnyThread) {
   record("BM_Range/32768:BM_Threads*");
   box.variables["E2E_CHANGES"] = "slower";
