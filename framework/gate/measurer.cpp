@@ -12,9 +12,19 @@
 namespace perfgate {
 namespace {
 
+/// What the next process is to do.
+Need choose_work(const Judgement& so_far, const Measured& measured, const Pace& pace) {
+  const auto processes = std::ssize(measured.evidence.processes);
+  if (so_far.is_gross && pace.is_slow()) {
+    // It will fail by its time. A second watched process can still confirm its memory.
+    return std::min(so_far.need, processes < kSecondOpinion ? Need::kWatchedProcess : Need::kProcess);
+  }
+  return so_far.need;
+}
+
 /// What a threaded step's plain processes have seen is the cause of its slowdown.
-bool wants_plain(const Judgement& so_far, const Measured& measured) {
-  return so_far.need == Need::kPlainProcess ||
+bool wants_plain(const Judgement& so_far, const Measured& measured, const Pace& pace) {
+  return choose_work(so_far, measured, pace) == Need::kPlainProcess ||
          (so_far.is_suspect && measured.first.uses_threads &&
           std::ssize(measured.evidence.processes) < kFirstTest);
 }
@@ -153,7 +163,8 @@ void Measurer::add_process(const Judgement& so_far, const Runners& runners, Run&
   Evidence& evidence = run.measured.evidence;
   const std::size_t number = evidence.processes.size();
   const bool has_baselines = evidence.against != Against::kBaseBuild;
-  const bool plain = wants_plain(so_far, run.measured);
+  const Pace pace = Pace::of(number == 0 ? nullptr : &evidence.processes.front());
+  const bool plain = wants_plain(so_far, run.measured, pace);
   const bool profile = so_far.is_suspect && std::ranges::all_of(evidence.processes, [](auto& one) {
                          return one.profile.empty();
                        });
@@ -166,10 +177,9 @@ void Measurer::add_process(const Judgement& so_far, const Runners& runners, Run&
   CaseRunner* const other = runners.other;
   Pair pair =
       other != nullptr ? runners.own->start_beside(*other, number) : Pair{{}, runners.own->start()};
-  const Pace pace = Pace::of(number == 0 ? nullptr : &evidence.processes.front());
   Side base{pair.base.get(), pace};
   Side own{pair.candidate.get(), pace};
-  count_pair(so_far.need >= Need::kWatchedProcess, run, base, own);
+  count_pair(choose_work(so_far, run.measured, pace) >= Need::kWatchedProcess, run, base, own);
   if (number == 0) {
     begin_evidence(base, own, run);
   }

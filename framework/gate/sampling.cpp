@@ -17,7 +17,7 @@ constexpr double kSampleSeconds = 0.3;
 constexpr double kPairSeconds = 0.2;
 /// It ends sooner once it has had these rounds, and its own error is this part of the threshold.
 constexpr std::size_t kLeastPreciseRounds = 24;
-constexpr double kPairErrorShare = 0.04;
+constexpr double kPairErrorShare = 0.1;
 /// The middle half of these is still four. A step gets fewer if they would take it over a second,
 /// or a quarter of one in a hurry.
 constexpr std::int64_t kMinRounds = 8;

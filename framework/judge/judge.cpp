@@ -82,8 +82,11 @@ Judgement judge(const Evidence& evidence, bool could_go_on) {
     judgement.need = Need::kPlainProcess;
   }
   const std::optional<CallSummary>& before = trial.reference.calls;
+  const bool has_failed_time = std::ranges::any_of(result.metrics, [](const Metric& metric) {
+    return metric.fails() && metric.gating() == Gating::kClock;
+  });
   const Standing standing{.has_failed = result.verdict == Verdict::kRegressed,
-                          .is_suspect = judgement.is_suspect,
+                          .is_suspect = judgement.is_suspect && !has_failed_time,
                           .is_hopeless = trial.unsteady && before && !before->is_steady()};
   const bool is_cut_short = evidence.processes.front().is_cut_short;
   if (judgement.need != Need::kNothing) {

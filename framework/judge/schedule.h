@@ -34,7 +34,7 @@ double share_of_false_alarms(std::int64_t processes);
 /// How a case stands while it is still open.
 struct Standing {
   bool has_failed = false;
-  bool is_suspect = false;   ///< Some time is estimated above its limit.
+  bool is_suspect = false;   ///< Some time is estimated above its limit, and none has failed.
   bool is_hopeless = false;  ///< The step has no one time, and had none before.
 };
 /// Whether the case gets no more processes than it has.

@@ -34,7 +34,7 @@ TRUTHS = {
     "own_slow2": "slower by the threshold",
     "own_slow1": "slower by the threshold",
     "own_twice": "a real regression",
-    "own_thousandfold": "a real regression",
+    "own_manifold": "a real regression",
     "own_long_unchanged": "moved",
     "own_shared30": "slower in both builds",
     "own_faults": "a fault of the process",

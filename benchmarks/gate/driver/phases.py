@@ -177,7 +177,7 @@ PHASES = (
     _own("own_slow2", 4, 2, "--threshold", "2%"),
     _own("own_slow1", 4, 1, "--threshold", "1%"),
     _own("own_twice", 4, 100, "--filter", "Own.*:Long.milliseconds"),
-    _own("own_thousandfold", 4, 100_000, "--filter", "Own.library_vector:Own.operator"),
+    _own("own_manifold", 4, 50_000, "--filter", "Own.library_vector:Own.operator"),
     _own("own_long_unchanged", 4, 0, "--strict", "--filter", "Long.seconds"),
     _own("own_unchanged2", 4, 0, "--threshold", "2%"),
     _own("own_shared30", 4, 0, injection="slow:30"),
