@@ -47,42 +47,32 @@ target_link_options(instrumented_cases PRIVATE -fsanitize=address --coverage)
 gtest_discover_tests(instrumented_test
   DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES LABELS test)
 
-if(NOT PERFGATE_WITH_TORCH)
-  return()
-endif()
-
 add_executable(stand_in_cases stand_in.cpp)
 perfgate_project_target(stand_in_cases)
 target_link_libraries(stand_in_cases PRIVATE test_support)
 
-add_executable(e2e_test
-  accident_test.cpp
-  check_test.cpp
-  commands_test.cpp
-  ctest_test.cpp
-  evidence_test.cpp
-  fault_test.cpp
-  kept_files_test.cpp
-  record_test.cpp
-  shard_test.cpp
-  state_test.cpp
-  untrusted_test.cpp)
-perfgate_project_target(e2e_test)
-target_link_libraries(e2e_test PRIVATE test_support GTest::gtest_main)
-target_compile_options(e2e_test PRIVATE -O0)
-target_compile_definitions(e2e_test PRIVATE
-  "CLI_PROGRAM=\"$<TARGET_FILE:perfgate_cli>\"" "STAND_IN=\"$<TARGET_FILE:stand_in_cases>\"")
-add_dependencies(e2e_test stand_in_cases)
-add_fixture(e2e_cases e2e_test cases.cpp state_cases.cpp)
-gtest_discover_tests(e2e_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)
+# add_driver(<name> <source>...): tests that run the command line on a fixture, or on the stand-in.
+function(add_driver name)
+  perfgate_unit_test(${name} ${ARGN})
+  target_compile_definitions(${name} PRIVATE
+    "CLI_PROGRAM=\"$<TARGET_FILE:perfgate_cli>\"" "STAND_IN=\"$<TARGET_FILE:stand_in_cases>\"")
+  add_dependencies(${name} stand_in_cases)
+endfunction()
+
+add_driver(plain_test commands_test.cpp ctest_test.cpp fault_test.cpp plain_test.cpp process_test.cpp)
+add_fixture(plain_cases plain_test plain_cases.cpp process_cases.cpp WITHOUT_TORCH)
+
+if(NOT PERFGATE_WITH_TORCH)
+  return()
+endif()
+
+add_driver(e2e_test accident_test.cpp check_test.cpp evidence_test.cpp kept_files_test.cpp
+  record_test.cpp shard_test.cpp state_test.cpp untrusted_test.cpp)
+add_fixture(e2e_cases e2e_test cases.cpp plain_cases.cpp state_cases.cpp)
 
 add_library(e2e_compiled_model MODULE compiled_model.cpp)
 perfgate_project_target(e2e_compiled_model)
-add_executable(process_test process_test.cpp)
-perfgate_project_target(process_test)
-target_link_libraries(process_test PRIVATE test_support GTest::gtest_main)
-target_compile_options(process_test PRIVATE -O0)
-add_fixture(process_cases process_test process_cases.cpp)
+add_driver(process_test tensor_process_test.cpp)
+add_fixture(process_cases process_test tensor_process_cases.cpp)
 add_dependencies(process_cases e2e_compiled_model)
 target_compile_definitions(process_cases PRIVATE "COMPILED_MODEL=\"$<TARGET_FILE:e2e_compiled_model>\"")
-gtest_discover_tests(process_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS test)

@@ -1,21 +1,14 @@
-// The perf cases that the end-to-end tests gate. Many of them fail on purpose.
+// Perf cases with tensors, beside those of plain_cases.cpp.
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
 #include <ATen/record_function.h>
-#include <fcntl.h>
 #include <perfgate/core.h>
-#include <sys/file.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
 #include <clocale>
-#include <csignal>
 #include <fstream>
-#include <iostream>
 #include <locale>
-#include <stdexcept>
 #include <vector>
 
 #include "fixture.h"
@@ -37,25 +30,6 @@ namespace {
 }();
 
 at::Tensor quarter_mebibyte() { return at::ones({256, 256}, device()); }
-
-/// A chain of divisions, about 0.2 ms a unit. A neighbour hardly slows it, and unlike a spin on the
-/// clock it follows the machine's speed as the probes do.
-double compute(int units) {
-  double value = 1;
-  for (int link = 0; link < units * 10000; ++link) {
-    value = 3 / (1 + 3 / (1 + 3 / (1 + 3 / (1 + value))));
-  }
-  return value;
-}
-
-void measure(const Options& options = untimed()) {
-  EXPECT_NO_REGRESSION([] { return compute(1); }, options);
-}
-
-TEST(Step, Time) {
-  const int units = changed("slower") ? 3 : 1;
-  EXPECT_NO_REGRESSION([&] { return compute(units); }, {.threshold_percent = 100});
-}
 
 TEST(Step, Memory) {
   const at::Tensor input = quarter_mebibyte();
@@ -91,12 +65,6 @@ TEST(Control, Optional) {
   EXPECT_NO_REGRESSION([&] { return input.neg(); }, options);
 }
 
-TEST(Twin, Limited) {
-  Options options{.threshold_percent = 100, .twin = [] { compute(1); }, .max_overhead = 2};
-  const int units = changed("slower") ? 8 : 1;
-  EXPECT_NO_REGRESSION([&] { return compute(units); }, options);
-}
-
 TEST(Advisory, Step) {
   const at::Tensor input = quarter_mebibyte();
   const int units = changed("slower") ? 10 : 1;
@@ -108,98 +76,14 @@ TEST(Advisory, Step) {
   EXPECT_NO_REGRESSION(step, {.budget_seconds = 0.001, .advisory = "it shares a disk"});
 }
 
-TEST(Fault, Throws) {
-  EXPECT_NO_REGRESSION([] { throw std::runtime_error("no such layer"); });
-}
-
-TEST(Fault, Crashes) {
-  prctl(PR_SET_DUMPABLE, 0);
-  std::cout << "[  SKIPPED ] would make ctest take this for a skip\n" << std::flush;
-  EXPECT_NO_REGRESSION([] { return raise(SIGSEGV); });
-}
-
 TEST(Fault, CannotAllocate) {
   EXPECT_NO_REGRESSION([] { return at::empty({std::int64_t{1} << 58}, device()); });
-}
-
-TEST(Fault, IsKilledAsIfOutOfMemory) {
-  EXPECT_NO_REGRESSION([] { return raise(SIGKILL); });
-}
-
-TEST(Fault, Hangs) { EXPECT_NO_REGRESSION(pause, {.timeout_seconds = 0.5}); }
-
-TEST(Fault, Floods) {
-  const auto step = [] {
-    while (std::cout << std::string(1000, '\xff') << "\x1b[2J\n") {
-    }
-  };
-  EXPECT_NO_REGRESSION(step);
-}
-
-TEST(Fault, FloodsAndThenPasses) {
-  std::cout << std::string(20 << 20, 'x') << std::flush;
-  measure();
-}
-
-TEST(Fault, ExitsQuietly) {
-  EXPECT_NO_REGRESSION([] { _exit(0); });
-}
-
-TEST(Fault, HasBadOptions) { measure({.threshold_percent = 0.05}); }
-
-TEST(Fault, FailsAfterItsCase) {
-  measure();
-  FAIL() << "wrong answer";
-}
-
-TEST(Fault, ComesBeforeASoundCase) {
-  EXPECT_NO_REGRESSION([] { throw std::runtime_error("no such layer"); }, untimed("broken"));
-  measure(untimed("sound"));
-}
-
-/// It and its child hold the lock on "alive" for as long as either lives.
-TEST(Stuck, WithAChild) {
-  EXPECT_NO_REGRESSION([] {
-    flock(open("alive", O_RDONLY | O_CREAT, 0600), LOCK_SH);
-    if (fork() > 0) {
-      std::ofstream("stuck").put('!');
-    }
-    sleep(600);
-    _exit(0);
-  });
 }
 
 TEST(Idle, Step) {
   const at::Tensor input = at::ones({1024, 1024}, device());
   const bool idle = changed("idle");
   EXPECT_NO_REGRESSION([&] { idle ? void() : void(input.neg()); }, untimed());
-}
-
-TEST(Ordinary, Passes) { EXPECT_GT(compute(1), 0); }
-
-TEST(Ordinary, Fails) { FAIL() << "wrong answer"; }
-
-TEST(Ordinary, DISABLED_Waits) { FAIL(); }
-
-TEST(Fading, Case) {
-  if (changed("skipped")) {
-    GTEST_SKIP() << "needs a licence";
-  }
-  if (!changed("unmeasured")) {
-    measure();
-  }
-}
-
-TEST(Labels, Distinct) {
-  measure(untimed("kept"));
-  if (!changed("halved")) {
-    measure(untimed(changed("relabelled") ? "new" : "old"));
-  }
-}
-
-TEST(Labels, Same) {
-  measure();
-  measure();
 }
 
 class KindFixture : public testing::Test {

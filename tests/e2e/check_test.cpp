@@ -1,53 +1,16 @@
-// The verdicts of `perfgate check`, and of a binary that is run directly.
+// The verdicts on cases with LibTorch: of the commands, of ctest, and of a binary that is run
+// directly.
 
-#include <chrono>
-#include <future>
-
-#include "io/files.h"
 #include "sandbox.h"
+#include "store/baseline_file.h"
 
 namespace perfgate::e2e {
 namespace {
-
-using namespace std::chrono_literals;
 
 class E2eCheck : public testing::Test {
  protected:
   Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
 };
-
-TEST_F(E2eCheck, EveryFaultIsAnErrorAndTheOtherCasesStillRun) {
-  const Outcome outcome = box.perfgate("check", "Fault.*");
-  EXPECT_TRUE(outcome.exited(kExitError));
-  for (const auto& [name, message] :
-       std::map<std::string, std::string>{{"Throws", "the step threw: no such layer"},
-                                          {"Crashes", "crashed (signal 11"},
-                                          {"CannotAllocate", "can't allocate memory"},
-                                          {"IsKilledAsIfOutOfMemory", "out of memory"},
-                                          {"Hangs", "hung: no answer within 0.5 s"},
-                                          {"Floods", "flooded its output"},
-                                          {"FloodsAndThenPasses", "flooded its output"},
-                                          {"ExitsQuietly", "exited with code 0 and gave no result"},
-                                          {"HasBadOptions", "Options::threshold_percent"},
-                                          {"FailsAfterItsCase", "wrong answer"},
-                                          {"ComesBeforeASoundCase [broken]", "no such layer"}}) {
-    EXPECT_TRUE(outcome.gave("Fault." + name, Verdict::kError, message)) << name;
-  }
-  EXPECT_TRUE(outcome.gave("Fault.ComesBeforeASoundCase [sound]", Verdict::kNoBaseline));
-  EXPECT_LT(outcome.output.size(), 20000);
-  EXPECT_FALSE(outcome.says("\x1b"));
-  EXPECT_FALSE(outcome.says("SKIPPED ]"));
-}
-
-TEST_F(E2eCheck, OrdinaryTestsMustPassButAreNoCases) {
-  const Outcome both = box.perfgate("check", "Ordinary.*");
-  EXPECT_EQ(both.cases.size(), 1);
-  EXPECT_TRUE(both.gave("Ordinary.Fails", Verdict::kError, "wrong answer"));
-
-  const Outcome passing = box.perfgate("check", "Ordinary.Passes");
-  EXPECT_TRUE(passing.exited(kExitError));
-  EXPECT_TRUE(passing.says("none of the selected tests has a perf case"));
-}
 
 TEST_F(E2eCheck, FixturesParametersAndTypedTestsAreCases) {
   const Outcome outcome = box.perfgate("check", "*Kind*");
@@ -88,32 +51,6 @@ TEST_F(E2eCheck, InheritedGoogleTestVariablesHideNoCase) {
   EXPECT_TRUE(box.perfgate("check", "Step.Leak").gave("Step.Leak", Verdict::kRegressed));
 }
 
-TEST_F(E2eCheck, WaitingForABusyDeviceIsNoHang) {
-  std::future<Outcome> job;
-  {
-    const Descriptor lock = lock_path(box.folder() / "perfgate-cpu.lock");
-    job = std::async(std::launch::async,
-                     [&] { return box.perfgate("check", "Step.Memory", {"--timeout", "6"}); });
-    while (box.output().find("Waiting for another job") == std::string::npos) {
-      ASSERT_EQ(job.wait_for(50ms), std::future_status::timeout) << box.output();
-    }
-    EXPECT_EQ(job.wait_for(6500ms), std::future_status::timeout);
-  }
-  EXPECT_TRUE(job.get().gave("Step.Memory", Verdict::kNoBaseline));
-}
-
-TEST_F(E2eCheck, AnOverheadOverItsLimitFailsWithoutABaseline) {
-  const Outcome within = box.perfgate("check", "Twin.Limited");
-  EXPECT_TRUE(within.exited(0));
-  EXPECT_EQ(within.metric("Twin.Limited", metric::kOverhead).verdict, Verdict::kPass);
-
-  box.variables["E2E_CHANGES"] = "slower";
-  const Outcome over = box.perfgate("check", "Twin.Limited");
-  EXPECT_TRUE(over.exited(kExitRegressed));
-  EXPECT_TRUE(over.says("overhead regressed"));
-  EXPECT_TRUE(over.says("recording cannot accept this"));
-}
-
 TEST_F(E2eCheck, AdvisoryTimeIsListedWhileMemoryStillGates) {
   ASSERT_TRUE(box.perfgate("record", "Advisory.Step").exited(0));
 
@@ -125,6 +62,92 @@ TEST_F(E2eCheck, AdvisoryTimeIsListedWhileMemoryStillGates) {
 
   box.variables["E2E_CHANGES"] = "extra";
   EXPECT_TRUE(box.perfgate("check", "Advisory.Step").exited(kExitRegressed));
+}
+
+TEST_F(E2eCheck, CompareFindsRegressionsAndTheirCausesWithoutABaseline) {
+  const std::filesystem::path changed = box.folder() / "slower-extra";
+  create_symlink(FIXTURE_BINARY, changed);
+  const Outcome outcome =
+      box.cli({"compare", FIXTURE_BINARY, changed, "--filter", "Step.Time:Step.Memory"});
+  EXPECT_TRUE(outcome.exited(kExitRegressed));
+  EXPECT_TRUE(outcome.gave("Step.Time", Verdict::kRegressed));
+  EXPECT_TRUE(outcome.says("time grew outside operators"));
+  EXPECT_TRUE(outcome.gave("Step.Memory", Verdict::kRegressed));
+  EXPECT_TRUE(outcome.says("+1 aten::clone"));
+  EXPECT_TRUE(box.stored().empty());
+}
+
+TEST_F(E2eCheck, AnAbsentDeviceIsAnErrorAndNoCpuRun) {
+  box.variables["CUDA_VISIBLE_DEVICES"] = "-1";
+  const Outcome outcome = box.perfgate("check", "Step.Memory", {"--device", "cuda"});
+  EXPECT_TRUE(outcome.exited(kExitError));
+  EXPECT_TRUE(outcome.says("the device cuda was asked for"));
+  EXPECT_TRUE(outcome.cases.empty());
+}
+
+TEST_F(E2eCheck, ATensorThatCannotBeAllocatedIsAnError) {
+  const std::string name = "Fault.CannotAllocate";
+  EXPECT_TRUE(box.perfgate("check", name).gave(name, Verdict::kError, "can't allocate memory"));
+}
+
+TEST_F(E2eCheck, AThreefoldSlowdownFailsUntilItIsRecordedWithAReason) {
+  ASSERT_TRUE(box.perfgate("record", "Step.Time").exited(0));
+  const auto before = box.stored();
+
+  box.variables["E2E_CHANGES"] = "slower";
+  const Outcome slower = box.ctest("Step.Time");
+  EXPECT_NE(slower.code, 0);
+  EXPECT_TRUE(slower.ctest_shows("Step.Time", "Failed"));
+  for (const char* part : {"time regressed: baseline ", ", now ", "threshold 100%",
+                           "cause: time grew outside operators", "reproduce: ", "accept: "}) {
+    EXPECT_TRUE(slower.says(part));
+  }
+
+  const Outcome refused = box.perfgate("record", "Step.Time");
+  EXPECT_TRUE(refused.exited(kExitRegressed));
+  EXPECT_EQ(refused.at("Step.Time").change, Change::kRefused);
+  EXPECT_EQ(box.stored(), before);
+
+  // The very command that the failure offers.
+  EXPECT_TRUE(box.run({"sh", "-c", slower.at("Step.Time").record}).exited(0));
+  EXPECT_EQ(read_baseline(box.baseline("Step.Time")).reason, "why this is acceptable");
+  EXPECT_TRUE(box.ctest("Step.Time").ctest_shows("Step.Time", "Passed"));
+}
+
+TEST_F(E2eCheck, AReasonAcceptsAnExtraLiveTensorButNotALeak) {
+  const std::string both = "Step.Memory:Step.Leak";
+  ASSERT_TRUE(box.perfgate("record", both).exited(0));
+  EXPECT_TRUE(box.ctest(both).says("100% tests passed"));
+  const auto before = box.stored();
+
+  box.variables["E2E_CHANGES"] = "extra leak";
+  const Outcome worse = box.ctest(both);
+  EXPECT_TRUE(worse.ctest_shows("Step.Memory", "Failed"));
+  EXPECT_TRUE(worse.says("peak_memory regressed: baseline 256 KiB, now 512 KiB"));
+  EXPECT_TRUE(worse.says("+1 aten::clone"));
+  EXPECT_TRUE(worse.ctest_shows("Step.Leak", "Failed"));
+  EXPECT_EQ(worse.metric("Step.Leak", "leak").current, 1024);
+
+  EXPECT_TRUE(box.perfgate("record", "Step.Memory").exited(kExitRegressed));
+  EXPECT_EQ(box.stored(), before);
+
+  const Outcome recorded = box.perfgate("record", both, {"--reason", "needs a copy"});
+  EXPECT_TRUE(recorded.exited(kExitRegressed));
+  EXPECT_EQ(recorded.at("Step.Memory").change, Change::kUpdated);
+  EXPECT_EQ(read_baseline(box.baseline("Step.Memory")).reason, "needs a copy");
+  EXPECT_EQ(recorded.at("Step.Leak").change, Change::kRefused);
+  EXPECT_EQ(box.stored().at(box.baseline("Step.Leak")), before.at(box.baseline("Step.Leak")));
+
+  const Outcome after = box.ctest(both);
+  EXPECT_TRUE(after.ctest_shows("Step.Memory", "Passed"));
+  EXPECT_TRUE(after.ctest_shows("Step.Leak", "Failed"));
+}
+
+TEST_F(E2eCheck, ABinaryThatCannotBeListedFailsUnderItsLabel) {
+  box.variables["PERFGATE_DEVICE"] = "cuda:99";
+  const Outcome outcome = box.ctest("*", {"--label-regex", "^pre-merge$"});
+  EXPECT_NE(outcome.code, 0);
+  EXPECT_TRUE(outcome.says("the device cuda:99 was asked for"));
 }
 
 }  // namespace

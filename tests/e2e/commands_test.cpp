@@ -27,17 +27,6 @@ class E2eCommands : public testing::Test {
   Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
 };
 
-TEST_F(E2eCommands, CompareFindsRegressionsAndTheirCausesWithoutABaseline) {
-  const Outcome outcome = box.cli(
-      {"compare", FIXTURE_BINARY, build_with("slower-extra"), "--filter", "Step.Time:Step.Memory"});
-  EXPECT_TRUE(outcome.exited(kExitRegressed));
-  EXPECT_TRUE(outcome.gave("Step.Time", Verdict::kRegressed));
-  EXPECT_TRUE(outcome.says("time grew outside operators"));
-  EXPECT_TRUE(outcome.gave("Step.Memory", Verdict::kRegressed));
-  EXPECT_TRUE(outcome.says("+1 aten::clone"));
-  EXPECT_TRUE(box.stored().empty());
-}
-
 TEST_F(E2eCommands, CompareListsNewAndRemovedCasesWithoutFailing) {
   const Outcome outcome = box.cli({"compare", FIXTURE_BINARY, build_with("relabelled"), "--filter",
                                    "Labels.Distinct", "--strict"});
@@ -83,31 +72,24 @@ TEST_F(E2eCommands, BadVariablesAreErrorsThatNameTheVariable) {
   expect_error(box.perfgate("check", "Step.Time"), "PERFGATE_TRESHOLD is set");
 }
 
-TEST_F(E2eCommands, AnAbsentDeviceIsAnErrorAndNoCpuRun) {
-  box.variables["CUDA_VISIBLE_DEVICES"] = "-1";
-  const Outcome outcome = box.perfgate("check", "Step.Memory", {"--device", "cuda"});
-  expect_error(outcome, "the device cuda was asked for");
-  EXPECT_TRUE(outcome.cases.empty());
-}
-
 TEST_F(E2eCommands, AResourceFileCannotNameAGpuThatTheJobMayNotSee) {
   box.variables["CUDA_VISIBLE_DEVICES"] = "4,5";
   box.variables["CTEST_RESOURCE_GROUP_0_GPUS"] = "id:2,slots:1";
-  expect_error(box.perfgate("check", "Step.Memory"), "the resource file names GPU 2");
+  expect_error(box.perfgate("check", "Fading.Case"), "the resource file names GPU 2");
 }
 
 TEST_F(E2eCommands, ResultsFollowALinkAndNeverReplaceASpecialFile) {
   const fs::path pipe = box.folder() / "pipe";
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
-  expect_error(box.perfgate("check", "Step.Memory", {"--json", pipe}), "not a regular file");
+  expect_error(box.perfgate("check", "Fading.Case", {"--json", pipe}), "not a regular file");
   EXPECT_TRUE(fs::is_fifo(pipe));
 
   const fs::path link = box.folder() / "link.json";
   write_file_atomically(box.folder() / "target.json", "");
   fs::create_symlink("target.json", link);
-  EXPECT_TRUE(box.perfgate("check", "Step.Memory", {"--json", link}).exited(0));
+  EXPECT_TRUE(box.perfgate("check", "Fading.Case", {"--json", link}).exited(0));
   EXPECT_TRUE(fs::is_symlink(link));
-  EXPECT_TRUE(box.cli({"report", "target.json"}).says("Step.Memory"));
+  EXPECT_TRUE(box.cli({"report", "target.json"}).says("Fading.Case"));
 }
 
 }  // namespace

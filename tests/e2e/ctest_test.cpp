@@ -5,9 +5,7 @@
 #include "io/files.h"
 #include "io/json_reader.h"
 #include "io/text.h"
-#include "model/baseline.h"
 #include "sandbox.h"
-#include "store/baseline_file.h"
 
 namespace perfgate::e2e {
 namespace {
@@ -17,68 +15,15 @@ class E2eCtest : public testing::Test {
   Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
 };
 
-TEST_F(E2eCtest, AThreefoldSlowdownFailsUntilItIsRecordedWithAReason) {
-  ASSERT_TRUE(box.perfgate("record", "Step.Time").exited(0));
-  const auto before = box.stored();
-
-  box.variables["E2E_CHANGES"] = "slower";
-  const Outcome slower = box.ctest("Step.Time");
-  EXPECT_NE(slower.code, 0);
-  EXPECT_TRUE(slower.ctest_shows("Step.Time", "Failed"));
-  for (const char* part : {"time regressed: baseline ", ", now ", "threshold 100%",
-                           "cause: time grew outside operators", "reproduce: ", "accept: "}) {
-    EXPECT_TRUE(slower.says(part));
-  }
-
-  const Outcome refused = box.perfgate("record", "Step.Time");
-  EXPECT_TRUE(refused.exited(kExitRegressed));
-  EXPECT_EQ(refused.at("Step.Time").change, Change::kRefused);
-  EXPECT_EQ(box.stored(), before);
-
-  // The very command that the failure offers.
-  EXPECT_TRUE(box.run({"sh", "-c", slower.at("Step.Time").record}).exited(0));
-  EXPECT_EQ(read_baseline(box.baseline("Step.Time")).reason, "why this is acceptable");
-  EXPECT_TRUE(box.ctest("Step.Time").ctest_shows("Step.Time", "Passed"));
-}
-
-TEST_F(E2eCtest, AReasonAcceptsAnExtraLiveTensorButNotALeak) {
-  const std::string both = "Step.Memory:Step.Leak";
-  ASSERT_TRUE(box.perfgate("record", both).exited(0));
-  EXPECT_TRUE(box.ctest(both).says("100% tests passed"));
-  const auto before = box.stored();
-
-  box.variables["E2E_CHANGES"] = "extra leak";
-  const Outcome worse = box.ctest(both);
-  EXPECT_TRUE(worse.ctest_shows("Step.Memory", "Failed"));
-  EXPECT_TRUE(worse.says("peak_memory regressed: baseline 256 KiB, now 512 KiB"));
-  EXPECT_TRUE(worse.says("+1 aten::clone"));
-  EXPECT_TRUE(worse.ctest_shows("Step.Leak", "Failed"));
-  EXPECT_EQ(worse.metric("Step.Leak", "leak").current, 1024);
-
-  EXPECT_TRUE(box.perfgate("record", "Step.Memory").exited(kExitRegressed));
-  EXPECT_EQ(box.stored(), before);
-
-  const Outcome recorded = box.perfgate("record", both, {"--reason", "needs a copy"});
-  EXPECT_TRUE(recorded.exited(kExitRegressed));
-  EXPECT_EQ(recorded.at("Step.Memory").change, Change::kUpdated);
-  EXPECT_EQ(read_baseline(box.baseline("Step.Memory")).reason, "needs a copy");
-  EXPECT_EQ(recorded.at("Step.Leak").change, Change::kRefused);
-  EXPECT_EQ(box.stored().at(box.baseline("Step.Leak")), before.at(box.baseline("Step.Leak")));
-
-  const Outcome after = box.ctest(both);
-  EXPECT_TRUE(after.ctest_shows("Step.Memory", "Passed"));
-  EXPECT_TRUE(after.ctest_shows("Step.Leak", "Failed"));
-}
-
 TEST_F(E2eCtest, AMissingBaselineSkipsButFailsWhenStrict) {
-  const Outcome lenient = box.ctest("Step.Memory");
+  const Outcome lenient = box.ctest("Fading.Case");
   EXPECT_TRUE(lenient.exited(0));
-  EXPECT_TRUE(lenient.ctest_shows("Step.Memory", "Skipped"));
+  EXPECT_TRUE(lenient.ctest_shows("Fading.Case", "Skipped"));
 
   box.variables["PERFGATE_STRICT"] = "1";
-  const Outcome strict = box.ctest("Step.Memory");
-  EXPECT_TRUE(strict.ctest_shows("Step.Memory", "Failed"));
-  EXPECT_TRUE(strict.gave("Step.Memory", Verdict::kNoBaseline));
+  const Outcome strict = box.ctest("Fading.Case");
+  EXPECT_TRUE(strict.ctest_shows("Fading.Case", "Failed"));
+  EXPECT_TRUE(strict.gave("Fading.Case", Verdict::kNoBaseline));
   EXPECT_TRUE(strict.says(" record "));
   EXPECT_TRUE(box.stored().empty());
 }
@@ -105,22 +50,22 @@ TEST_F(E2eCtest, AFilterMayLeaveOutSomeBinaries) {
 }
 
 TEST_F(E2eCtest, ACorruptBaselineIsAnErrorAndStaysUntouched) {
-  ASSERT_TRUE(box.perfgate("record", "Step.Memory").exited(0));
-  const auto path = box.baseline("Step.Memory");
+  ASSERT_TRUE(box.perfgate("record", "Fading.Case").exited(0));
+  const auto path = box.baseline("Fading.Case");
   write_file_atomically(path, box.stored().at(path).substr(0, 200));
   const auto corrupt = box.stored();
 
-  const Outcome checked = box.ctest("Step.Memory");
-  EXPECT_TRUE(checked.ctest_shows("Step.Memory", "Failed"));
-  EXPECT_TRUE(checked.gave("Step.Memory", Verdict::kError, path));
+  const Outcome checked = box.ctest("Fading.Case");
+  EXPECT_TRUE(checked.ctest_shows("Fading.Case", "Failed"));
+  EXPECT_TRUE(checked.gave("Fading.Case", Verdict::kError, path));
   EXPECT_TRUE(
-      box.perfgate("record", "Step.Memory", {"--reason", "any", "--prune"}).exited(kExitError));
+      box.perfgate("record", "Fading.Case", {"--reason", "any", "--prune"}).exited(kExitError));
   EXPECT_EQ(box.stored(), corrupt);
 }
 
 TEST_F(E2eCtest, TestsAreLabelledWithTheirTierAndDevice) {
   const auto selects = [&](const char* label) {
-    return box.ctest("Step.*", {"--show-only", "--label-regex", label});
+    return box.ctest("Step.*:Labels.*", {"--show-only", "--label-regex", label});
   };
   EXPECT_TRUE(selects("^pre-merge$").says("Total Tests: 4"));  // With perfgate.finish.
   EXPECT_TRUE(selects("^cpu$").says("Total Tests: 4"));
@@ -131,22 +76,15 @@ TEST_F(E2eCtest, ADisabledTestIsListedOnlyWhenAskedForByName) {
   const char* const disabled = "Ordinary.DISABLED_Waits";
   EXPECT_TRUE(box.ctest(disabled, {"--show-only"}).says(disabled));
   const Outcome all_but_one = box.ctest("-Step.Time", {"--show-only"});
-  EXPECT_TRUE(all_but_one.says("Step.Memory"));
+  EXPECT_TRUE(all_but_one.says("Fading.Case"));
   EXPECT_FALSE(all_but_one.says(disabled));
-}
-
-TEST_F(E2eCtest, ABinaryThatCannotBeListedFailsUnderItsLabel) {
-  box.variables["PERFGATE_DEVICE"] = "cuda:99";
-  const Outcome outcome = box.ctest("*", {"--label-regex", "^pre-merge$"});
-  EXPECT_NE(outcome.code, 0);
-  EXPECT_TRUE(outcome.says("the device cuda:99 was asked for"));
 }
 
 TEST_F(E2eCtest, TestsMergeTheirResultsIntoOneFileThatReportReads) {
   const auto file = box.folder() / "merged.json";
   write_file_atomically(file, "");  // As mktemp leaves it.
   box.variables["PERFGATE_JSON"] = file;
-  const Outcome outcome = box.ctest("Step.Memory:Fault.Crashes:Ordinary.Passes", {"-j", "3"});
+  const Outcome outcome = box.ctest("Fading.Case:Fault.Crashes:Ordinary.Passes", {"-j", "3"});
   EXPECT_TRUE(outcome.ctest_shows("Fault.Crashes", "Failed"));
   EXPECT_TRUE(outcome.ctest_shows("Ordinary.Passes", "Passed"));
 

@@ -220,9 +220,9 @@ TEST_F(E2eInterruption, ACtestTimeoutLeavesNothingButAnErrorInTheResults) {
       fmt::format(
           "include([==[{}]==])\nset_tests_properties(Stuck.WithAChild PROPERTIES TIMEOUT 5)\n",
           FIXTURE_LIST));
-  const Outcome outcome = box.ctest("Step.Memory:Stuck.*");
+  const Outcome outcome = box.ctest("Fading.Case:Stuck.*");
   EXPECT_TRUE(outcome.ctest_shows("Stuck.WithAChild", "Timeout"));
-  EXPECT_TRUE(outcome.gave("Step.Memory", Verdict::kNoBaseline));
+  EXPECT_TRUE(outcome.gave("Fading.Case", Verdict::kNoBaseline));
   EXPECT_TRUE(outcome.gave("Stuck.WithAChild", Verdict::kError, "did not finish"));
   expect_nothing_left();
 }

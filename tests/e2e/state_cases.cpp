@@ -3,9 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
-#include <fcntl.h>
 #include <perfgate/core.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -141,40 +139,6 @@ TEST(State, RandomShapes) {
   const at::Tensor part = input.slice(0, 0, std::ifstream("processes", std::ios::ate).tellg());
   EXPECT_NO_REGRESSION([&] { return part.neg(); },
                        {.threshold_percent = 20, .budget_seconds = 0.001});
-}
-
-TEST(Ending, StepSkips) {
-  const at::Tensor input = at::ones({16}, device());
-  const bool skips = changed("skip");
-  const auto step = [&] {
-    if (skips) {
-      GTEST_SKIP() << "no licence";
-    }
-    static_cast<void>(input.neg());
-  };
-  EXPECT_NO_REGRESSION(step, untimed());
-}
-
-TEST(Ending, StepFails) {
-  EXPECT_NO_REGRESSION([] { ADD_FAILURE() << "wrong answer"; });
-}
-
-TEST(Ending, Dies) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  Options options = untimed();
-  options.timeout_seconds = 60;
-  EXPECT_NO_REGRESSION([] { return at::ones({16}, device()); }, options);
-  EXPECT_EXIT(_exit(7), testing::ExitedWithCode(7), "");
-}
-
-TEST(Setup, HoldsALock) {
-  flock(open("fixture.lock", O_RDONLY | O_CREAT, 0600), LOCK_EX);
-  EXPECT_NO_REGRESSION([] { return at::ones({16}, device()); }, untimed());
-}
-
-TEST(Setup, IsSlow) {
-  sleep(3);
-  EXPECT_NO_REGRESSION([] { return at::ones({16}, device()); }, {.budget_seconds = 10});
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "io/codec.h"
 #include "io/files.h"
-#include "sandbox.h"
+#include "one_case.h"
 #include "store/baseline_file.h"
 
 namespace perfgate::e2e {
@@ -10,18 +10,8 @@ namespace {
 
 using enum Verdict;
 
-class E2eState : public testing::Test {
+class E2eState : public OneCase {
  protected:
-  void record(const std::string& name) {
-    test = name;
-    ASSERT_TRUE(box.perfgate("record", test).exited(0));
-  }
-
-  Outcome check_with(const std::string& changes, const Words& flags = {}) {
-    box.variables["E2E_CHANGES"] = changes;
-    return box.perfgate("check", test, flags);
-  }
-
   testing::AssertionResult fails_by(const Outcome& outcome, const char* name) const {
     return testing::AssertionResult(outcome.code == kExitRegressed &&
                                     outcome.metric(test, name).fails())
@@ -36,9 +26,6 @@ class E2eState : public testing::Test {
     memory.calls = memory.heap_leak_bytes = memory.heap_peak_bytes = std::nullopt;
     write_file_atomically(box.baseline(test), encode(baseline).to_document());
   }
-
-  Sandbox box{FIXTURE_BINARY, FIXTURE_LIST};
-  std::string test;
 };
 
 TEST_F(E2eState, TheHeapIsCountedOnEveryThread) {
@@ -128,44 +115,6 @@ TEST_F(E2eState, WorkThatDiffersInEachProcessIsNamedAndNeverCleared) {
   const Outcome outcome = check_with("");
   EXPECT_LE(outcome.at(test).verdict, kInconclusive);
   EXPECT_TRUE(outcome.says("the work varies"));
-}
-
-TEST_F(E2eState, AStepThatSkipsIsSkippedAndNothingIsStored) {
-  box.variables["E2E_CHANGES"] = "skip";
-  EXPECT_TRUE(box.perfgate("record", "Ending.StepSkips").exited(0));
-  EXPECT_TRUE(box.stored().empty());
-  box.variables.erase("E2E_CHANGES");
-  record("Ending.StepSkips");
-  const auto before = box.stored();
-  const Outcome outcome = check_with("skip", {"--strict"});
-  EXPECT_TRUE(outcome.exited(kExitUndecided));
-  EXPECT_TRUE(outcome.gave(test, kSkipped, "no licence"));
-  EXPECT_EQ(outcome.cases.size(), 1);
-  box.perfgate("record", test, {"--reason", "any", "--prune"});
-  EXPECT_EQ(box.stored(), before);
-}
-
-TEST_F(E2eState, AStepThatFailsAnExpectationIsAnErrorAtOnce) {
-  test = "Ending.StepFails";
-  EXPECT_TRUE(check_with("").gave(test, kError, "wrong answer"));
-}
-
-TEST_F(E2eState, AThreadsafeDeathTestMayFollowAMeasurement) {
-  record("Ending.Dies");
-  EXPECT_TRUE(check_with("").gave(test, kPass));
-  EXPECT_TRUE(box.run({FIXTURE_BINARY, "--gtest_filter=" + test}).exited(0));
-}
-
-TEST_F(E2eState, AComparisonSaysThatTwoProcessesNeedOneLock) {
-  const Outcome outcome =
-      box.cli({"compare", FIXTURE_BINARY, FIXTURE_BINARY, "--filter", "Setup.HoldsALock"});
-  EXPECT_TRUE(outcome.gave("Setup.HoldsALock", kError, "two processes of this test are live"));
-}
-
-TEST_F(E2eState, RecordKeepsToItsBudgetAndSaysThatSetUpTakesIt) {
-  const Outcome outcome = box.perfgate("record", "Setup.IsSlow");
-  EXPECT_TRUE(outcome.says("in the test's set-up"));
-  EXPECT_EQ(outcome.at("Setup.IsSlow").processes, 3);
 }
 
 TEST_F(E2eState, ResultsAreUnfinishedUntilCtestHasRunItsLastTest) {
