@@ -17,7 +17,8 @@ Need choose_work(const Judgement& so_far, const Measured& measured, const Pace& 
   const auto processes = std::ssize(measured.evidence.processes);
   if (so_far.is_gross && pace.is_slow()) {
     // It will fail by its time. A second watched process can still confirm its memory.
-    return std::min(so_far.need, processes < kSecondOpinion ? Need::kWatchedProcess : Need::kProcess);
+    return std::min(so_far.need,
+                    processes < kSecondOpinion ? Need::kWatchedProcess : Need::kProcess);
   }
   return so_far.need;
 }

@@ -65,7 +65,8 @@ Child::Child(Spawn spawn) {
   posix_spawnattr_t attributes{};
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, spawn.own_group ? POSIX_SPAWN_SETPGROUP : 0);
-  const int error = posix_spawnp(&pid_, argv[0], &actions, &attributes, argv.data(), envp.data());
+  const int error = posix_spawnp(&pid_, spawn.file.empty() ? argv[0] : spawn.file.c_str(), &actions,
+                                 &attributes, argv.data(), envp.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error == ENOENT) {

@@ -24,6 +24,7 @@ struct Spawn {
   std::vector<std::pair<int, int>> descriptors{};
   std::filesystem::path folder{};
   bool own_group = true;
+  std::filesystem::path file{};  ///< If set, it is run in place of the program that is named.
 };
 
 /// A process that is killed with this object.

@@ -69,7 +69,8 @@ Supervisor::Supervisor(Program program)
               {},
               {{nothing.get(), STDIN_FILENO}, {lifeline.reader.get(), lifeline.reader.get()}},
               program.folder,
-              own_group_};
+              own_group_,
+              program.file};
   if (program.output != Program::Output::kShown) {
     spawn.descriptors.emplace_back(output.writer.get(), STDOUT_FILENO);
   }

@@ -27,6 +27,7 @@ struct Program {
   };
 
   std::vector<std::string> command{};
+  std::filesystem::path file{};  ///< As in a Spawn.
   /// In place of a command: runs in a copy of this process, which must have started no threads or
   /// CUDA. It gives the exit code, and must not throw.
   std::function<int(Channel&)> body{};

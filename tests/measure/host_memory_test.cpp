@@ -50,8 +50,8 @@ TEST(MemoryCap, RefusesALargeAllocationOnlyWhileItLives) {
 TEST(MappedBytes, LeaveOutAThreadsHeapButNoOtherMappingAtSuchAnAddress) {
   constexpr std::size_t kBlock = 64 << 20;
   constexpr std::size_t kUsed = 32 << 10;
-  auto* const room = static_cast<char*>(
-      mmap(nullptr, 3 * kBlock, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* const room =
+      static_cast<char*>(mmap(nullptr, 3 * kBlock, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   ASSERT_NE(room, MAP_FAILED);
   char* const block = room + kBlock - reinterpret_cast<std::uintptr_t>(room) % kBlock;
   const std::int64_t before = mapped_bytes();

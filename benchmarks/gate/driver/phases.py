@@ -60,7 +60,9 @@ def _record_own_code(space: Workspace) -> Outcome:
 
 def _own_recording(name: str, tests: str) -> Phase:
     return Phase(
-        name, lambda space: on_own_code(space, "record", "--filter", tests), prepare=rebuild.own_code
+        name,
+        lambda space: on_own_code(space, "record", "--filter", tests),
+        prepare=rebuild.own_code,
     )
 
 

@@ -79,8 +79,7 @@ void MovedCode::redirect(Program& program) const {
     return;
   }
   if (images_.contains(fs::canonical(code_.program))) {
-    program.command.front() =
-        copy_of(code_.program).replace_filename(fs::path(code_.program).filename());
+    program.file = copy_of(code_.program);
   }
   const std::string given = value_in(program.variables, kSwapsVariable);
   const std::vector<std::string_view> lines = split(given, '\n');

@@ -83,7 +83,7 @@ TEST_F(GoogleBenchmark, AManualTimeIsTheOneThatGates) {
 TEST_F(GoogleBenchmark, ASmallChangeFailsOnlyIfItStaysWhenTheCodeIsMoved) {
   const std::string name = "BM_Placed/manual_time";
   const auto compare = [&](const char* copy) {
-    std::filesystem::copy_file(FIXTURE_BINARY, box.folder() / copy);
+    create_symlink(FIXTURE_BINARY, box.folder() / copy);
     return box.cli({"compare", FIXTURE_BINARY, box.folder() / copy, "--filter", name, "--threshold",
                     "10%", "--budget", "600", "--without", "heap,process,stacks"});
   };
