@@ -41,6 +41,21 @@ bool take_turn(Side& side, const Iterations& prepared, const Slowdown& slowdown)
   return taken.launch_bound;
 }
 
+/// Gives the base's iterations, and the candidate's. The core's branch predictor favours whichever
+/// has warmed up last for some dozens of rounds, so the pairs take turns at that.
+std::pair<Iterations, Iterations> prepare_in_turn(Side& base, Side& candidate,
+                                                  const PairPlan& plan) {
+  const auto prepare = [](Side& side, const Iterations& others) {
+    return side.worker->prepare({others, /*steps_only=*/true});
+  };
+  if (plan.controls || plan.number % 2 == 1) {
+    const Iterations own = plan.controls ? *plan.controls : prepare(candidate, {});
+    return {prepare(base, own), own};
+  }
+  const Iterations its = prepare(base, {});
+  return {its, prepare(candidate, its)};
+}
+
 /// A GPU's other clocks may need longer.
 bool is_precise(const Timings& before, const Timings& now, double threshold) {
   const std::vector<double>& times = now.rounds.at(series::kCase);
@@ -182,9 +197,7 @@ void time_in_turn(Side& base, Side& candidate, const PairPlan& plan) {
       more_new = more_new && candidate.worker->move_pages();
     }
   }
-  const Iterations first = base.worker->prepare({{}, /*steps_only=*/true});
-  const Iterations second =
-      plan.controls ? *plan.controls : candidate.worker->prepare({first, /*steps_only=*/true});
+  const auto [first, second] = prepare_in_turn(base, candidate, plan);
   const double deadline = steady_seconds() + kPairSeconds;
   std::int64_t launch_bound_lead = 0;
   // Each always follows the other, so that both find the caches as cold.
