@@ -33,6 +33,13 @@ Checkout read_checkout(const std::string& word) {
   return {word.substr(1, word.find(kDirtyMark) - 1), word.ends_with(kDirtyMark)};
 }
 
+/// ctest names its run by a word, and pytest's is its process. Another may get the same number.
+std::string name_parent() {
+  std::error_code hidden;
+  const auto seen = std::filesystem::last_write_time(fmt::format("/proc/{}", getppid()), hidden);
+  return fmt::format("{} {}", getppid(), seen.time_since_epoch().count());
+}
+
 /// A CMake bracket argument, in which nothing is interpreted.
 std::string bracket(const std::string& text) {
   std::string fence;
@@ -187,8 +194,7 @@ void add_ctest_commands(CommandLine& line) {
       settings.python = settings.python.empty() ? given->python : settings.python;
       settings.baselines =
           settings.baselines.empty() ? given->baselines : settings.baselines.string();
-      // ctest names its run by a third word, and each run of pytest is another process.
-      settings.shared_run = given->words.size() > 2 ? given->words[2] : fmt::to_string(getppid());
+      settings.shared_run = given->words.size() > 2 ? given->words[2] : name_parent();
       Launcher launcher(settings, say_on_terminal);
       return action(launcher);
     });
