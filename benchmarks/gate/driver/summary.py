@@ -312,10 +312,13 @@ def _sources(log: RunLog) -> str:
         return f"{mean(times):.1f} s" if times else "not run"
 
     def agreement(runs: list[Run]) -> str:
-        """The machine's speed may change between the two halves of a run, either way alike."""
+        """The machine's speed moves between any two runs, and is only ever lowered."""
+
+        def fastest(name: str, key: str) -> float:
+            return float(min(case[key] for case in _cases(runs, name)))
+
         ratios = {
-            name: median(case["step_ns"] / case["tool_ns"] for case in _cases(runs, name))
-            for name in _names(runs)
+            name: fastest(name, "step_ns") / fastest(name, "tool_ns") for name in _names(runs)
         }
         return ", ".join(f"{name} {ratio:.3f}" for name, ratio in ratios.items())
 
@@ -328,7 +331,7 @@ def _sources(log: RunLog) -> str:
         ("The tool's rule: +10% caught", "tool_slow10", _case_rate(_regressed)),
         ("A clean case", "unchanged", lambda runs: seconds(runs, "")),
         ("A clean case with torch", "unchanged", lambda runs: seconds(runs, "test_tensors")),
-        ("The time over the tool's, in the median run", "times", agreement),
+        ("The fastest time, over the tool's", "times", agreement),
     ]
     return _table(
         ("Source", "Google Benchmark", "pytest-benchmark"),
