@@ -92,9 +92,10 @@ Measured Measurer::run(const Evidence& blank, CaseRunner* other, const Verify& v
 Measured Measurer::run_once(const Evidence& blank, CaseRunner* other, const Verify& verify,
                             bool may_hurry) {
   // Stored times leave half of what there is to the pairs that may follow them.
+  const Reference reference = stored_.reference();
   const bool may_go_on_in_pairs = blank.against == Against::kStoredTimes &&
-                                  may_pair(stored_.reference(), blank.policy) &&
-                                  !must_pair(stored_.reference(), blank.policy);
+                                  may_pair(reference, blank.policy) &&
+                                  !must_pair(reference, blank.policy);
   const double deadline = std::lerp(steady_seconds(), deadline_, may_go_on_in_pairs ? 0.5 : 1);
   Run run{{blank}, other, &verify, may_hurry};
   const std::vector<Process>& processes = run.measured.evidence.processes;

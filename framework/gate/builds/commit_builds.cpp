@@ -27,6 +27,25 @@ std::vector<ReadFile> shared_with(const std::vector<std::string>& opened,
   return files;
 }
 
+/// Has git run in the repository that holds a baseline folder, and gives what its settings call
+/// that folder. Empty if it is in none, or they name another.
+std::string enter_repository_of(const fs::path& folder) {
+  const auto top = ask_git({"-C", folder, "rev-parse", "--show-toplevel"});
+  if (!top) {
+    return "";
+  }
+  if (!exists(fs::path(*top) / kJobSettingsFile)) {
+    throw Error(fmt::format("with a {}, it would be built from git", kJobSettingsFile));
+  }
+  use_repository(*top);
+  if (*top != working_tree()) {
+    return "";
+  }
+  const std::string baselines = read_job_settings().baselines;
+  std::error_code absent;
+  return fs::equivalent(working_tree() / baselines, folder, absent) ? baselines : "";
+}
+
 }  // namespace
 
 std::string commit_of_recording(const std::string& tip, const Baseline& baseline,
@@ -88,19 +107,9 @@ ReferenceBuild CommitBuilds::reference_at(const std::string& commit, const JobSe
 ReferenceBuild CommitBuilds::recorded(const CaseRunner& runner, const StoredBaseline& baseline) {
   const fs::path folder = fs::weakly_canonical(
       fs::absolute(settings_->for_job.value_or(baseline_folder(*settings_, runner.hello()))));
-  const auto top = ask_git({"-C", folder, "rev-parse", "--show-toplevel"});
-  if (top && !exists(fs::path(*top) / kJobSettingsFile)) {
-    throw Error(fmt::format("with a {}, it would be built from git", kJobSettingsFile));
-  }
-  if (top) {
-    use_repository(*top);
-  }
-  std::error_code absent;
-  const std::string baselines = top && *top == working_tree() ? read_job_settings().baselines : "";
-  const std::string commit = !baselines.empty() && !baseline.local &&
-                                     fs::equivalent(working_tree() / baselines, folder, absent)
-                                 ? commit_of_recording("HEAD", baseline, baselines)
-                                 : "";
+  const std::string baselines = enter_repository_of(folder);
+  const std::string commit =
+      baselines.empty() || baseline.local ? "" : commit_of_recording("HEAD", baseline, baselines);
   if (commit.empty()) {
     throw Error("no commit has this baseline");
   }
