@@ -92,11 +92,9 @@ Measured Measurer::run(const Evidence& blank, CaseRunner* other, const Verify& v
 Measured Measurer::run_once(const Evidence& blank, CaseRunner* other, const Verify& verify,
                             bool may_hurry) {
   // Stored times leave half of what there is to the pairs that may follow them.
-  const Reference reference = stored_.reference();
-  const bool may_go_on_in_pairs = blank.against == Against::kStoredTimes &&
-                                  may_pair(reference, blank.policy) &&
-                                  !must_pair(reference, blank.policy);
-  const double deadline = std::lerp(steady_seconds(), deadline_, may_go_on_in_pairs ? 0.5 : 1);
+  const bool pairs_may_follow = blank.against == Against::kStoredTimes &&
+                                may_go_on_in_pairs(stored_.reference(), blank.policy);
+  const double deadline = std::lerp(steady_seconds(), deadline_, pairs_may_follow ? 0.5 : 1);
   Run run{{blank}, other, &verify, may_hurry};
   const std::vector<Process>& processes = run.measured.evidence.processes;
   run.measured.judgement = judge_in_turn(run.measured.evidence, [&](const Judgement& so_far) {
@@ -145,7 +143,9 @@ bool Measurer::add_moved_process(const Judgement& so_far, Run& run) {
       other = run.other->with_code(*run.other_code);
     }
     add_process(so_far, {&own, other ? &*other : nullptr}, run);
-    return processes.back().is_moved = true;
+    // A build that stays in place keeps its luck, whatever its partner does.
+    processes.back().is_moved = !other || !run.other_code->empty();
+    return true;
   };
   try {
     return add();
@@ -202,7 +202,10 @@ void Measurer::add_process(const Judgement& so_far, const Runners& runners, Run&
         other->finish(*std::exchange(pair.base, nullptr));  // It has no kernels to trace.
       }
     }
-    if (has_baselines && own.process.controlled.rounds.empty()) {
+    // A GPU's kernels are traced with the controls.
+    const bool wants_controls =
+        so_far.wants_controls || other == nullptr || !own.process.paired.host_rounds.empty();
+    if (has_baselines && wants_controls && own.process.controlled.rounds.empty()) {
       time_prepared(own, prepare(), injected_, share);
     }
     own.process.profile = profile ? own.worker->profile() : Profile{};

@@ -41,7 +41,7 @@ class Measurer {
   /// after it. `injected` is for calibration.
   Measurer(CaseRunner& runner, Baselines stored, const Slowdown& injected = {});
 
-  /// `evidence` is blank, but says what it is held against. `other` is that build, if any.
+  /// `blank` says what it is held against. `other` is that build, if any.
   Measured run(const Evidence& blank, CaseRunner* other = nullptr, const Verify& verify = {});
   /// For the time that it has taken to build a reference.
   void extend_budget(double seconds) { deadline_ += seconds; }

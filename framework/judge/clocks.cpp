@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <tuple>
 
 #include "judge/control.h"
@@ -29,6 +30,10 @@ constexpr double kProbeMisjudgement = 0.17;
 constexpr double kMemoryMisjudgement = 0.1;
 /// A step that has slowed by this much more than any probe has is not the machine's doing.
 constexpr double kGrossSlowdown = 0.35;
+
+/// Parts of the threshold. With a drift of the first, an estimate at the limit is never decided.
+constexpr double kFarDriftShare = 0.25;
+constexpr double kWideScatterShare = 0.75;
 
 double misjudgement(const Control& control) {
   const auto memory = control.shares.find(series::kMemory);
@@ -111,8 +116,7 @@ class ClockJudge {
     const Control& control = choose_control(rounds_, *stored_);
     if (against != Against::kStoredTimes) {
       const double margin = std::max(misjudgement(control), trial_->policy.threshold / 2);
-      add(estimate(without_bursts(read(control), misjudgement(control)), control),
-          {.limit = 1 + margin});
+      add(estimate(read_without_bursts(control), control), {.limit = 1 + margin});
     }
     if (&control != &stored_->probes && clock_->rounds != &Timings::host_rounds) {
       const double gross = 1 + std::max(kGrossSlowdown, trial_->policy.threshold);
@@ -137,24 +141,21 @@ class ClockJudge {
             .threshold = trial_->policy.threshold};
   }
 
-  [[nodiscard]] std::vector<Reading> read(const Control& control) const {
-    return read_each(rounds_,
-                     [&](const Rounds& one) { return read_against(one, *stored_, control); });
-  }
-
   /// A neighbour's burst can last through a process's few rounds beside its controls. If the step
   /// was faster in its pair by more than they can be wrong by, it has slowed no more than it did
   /// there.
-  [[nodiscard]] std::vector<Reading> without_bursts(std::vector<Reading> readings,
-                                                    double margin) const {
-    const std::vector<Process>& processes = trial_->evidence.processes;
-    for (std::size_t index = 0; index < readings.size() && readings.size() == processes.size();
-         ++index) {
-      if (const Rounds& paired = processes[index].paired.*clock_->rounds; !paired.empty()) {
+  [[nodiscard]] std::vector<Reading> read_without_bursts(const Control& control) const {
+    std::vector<Reading> readings;
+    for (const Process& process : trial_->evidence.processes) {
+      const Rounds& controlled = process.controlled.*clock_->rounds;
+      if (controlled.empty()) {
+        continue;
+      }
+      Reading& reading = readings.emplace_back(read_against(controlled, *stored_, control));
+      if (const Rounds& paired = process.paired.*clock_->rounds; !paired.empty()) {
         const double ns = central_mean(paired.at(series::kCase));
-        if (central_mean(rounds_[index].at(series::kCase)) > (1 + margin) * ns) {
-          double& reading = readings[index].log_ratio;
-          reading = std::min(reading, std::log(ns / stored_->step_ns()));
+        if (central_mean(controlled.at(series::kCase)) > (1 + misjudgement(control)) * ns) {
+          reading.log_ratio = std::min(reading.log_ratio, std::log(ns / stored_->step_ns()));
         }
       }
     }
@@ -167,7 +168,8 @@ class ClockJudge {
 
   [[nodiscard]] Finding by_stored_time() const {
     const Control& control = choose_control(rounds_, *stored_);
-    const std::vector<Reading> readings = read(control);
+    const std::vector<Reading> readings =
+        read_each(rounds_, [&](const Rounds& one) { return read_against(one, *stored_, control); });
     std::vector<double> ratios(readings.size());
     std::ranges::transform(readings, ratios.begin(),
                            [](const Reading& one) { return std::exp(one.log_ratio); });
@@ -175,8 +177,15 @@ class ClockJudge {
     const double unit = std::exp(mean(logs(control.ratios)));
     metric.baseline_samples = on_scale_of(metric, unit, control.ratios);
     metric.samples = on_scale_of(metric, unit, ratios);
-    return by_interval(metric, estimate(readings, control), bound_,
-                       {test_.false_alarms, test_.is_final, has_had_cores()});
+    const Estimate change = estimate(readings, control);
+    Finding finding =
+        by_interval(metric, change, bound_, {test_.false_alarms, test_.is_final, has_had_cores()});
+    // More processes do not help on a machine that is so far from how it was recorded.
+    if (change.drift > kFarDriftShare * trial_->policy.threshold &&
+        change.processes >= kSecondTest && may_go_on_in_pairs(trial_->reference, trial_->policy)) {
+      finding.need = std::min(finding.need, Need::kPairs);
+    }
+    return finding;
   }
 
   /// Threads that shared a core are taken to have worked at once, so such a process can hide a
@@ -199,6 +208,7 @@ class ClockJudge {
       if (!now.empty() && !before.empty() &&
           now.at(series::kCase).size() == before.at(series::kCase).size()) {
         readings.push_back(read_pair(now.at(series::kCase), before.at(series::kCase)));
+        readings.back().is_reversed = pair % 2 == 1;
         own.push_back(central_mean(now.at(series::kCase)));
         other.push_back(central_mean(before.at(series::kCase)));
       }
@@ -223,11 +233,17 @@ class ClockJudge {
   }
 
   /// A step with two speeds can meet the kinder one in its first pairs, which then agree by chance.
-  /// So they must also rule the threshold out if they scatter as the recorded processes did.
+  /// So they must also rule the threshold out if they scatter as the recorded processes did. If
+  /// they have met both speeds, it takes a dozen for their mean to be near normal, and each look at
+  /// that is another chance to be wrong.
   [[nodiscard]] bool has_enough_pairs(const Estimate& paired) const {
+    const double root = std::sqrt(static_cast<double>(paired.processes));
+    if (paired.standard_error * root > kWideScatterShare * trial_->policy.threshold) {
+      return paired.processes >= kThirdTest && is_test(paired.processes);
+    }
     const bool is_recorded = stored_ != nullptr && !stored_->probes.ratios.empty();
     const double spread = is_recorded ? robust_spread(logs(stored_->control().ratios)) : 0;
-    const double error = spread * std::sqrt(2 / static_cast<double>(paired.processes));
+    const double error = spread * std::numbers::sqrt2 / root;
     return paired.processes >= kSecondTest ||
            (paired.processes >= kSecondOpinion && is_ruled_out(paired.value, error, bound_));
   }
@@ -359,6 +375,10 @@ bool must_pair(const Reference& reference, const Policy& policy) {
   return may_pair(reference, policy) && std::ranges::any_of(reference.clocks, [&](const auto& one) {
            return misjudgement(one.second.control()) > policy.threshold / 2;
          });
+}
+
+bool may_go_on_in_pairs(const Reference& reference, const Policy& policy) {
+  return may_pair(reference, policy) && !must_pair(reference, policy);
 }
 
 bool events_miss_the_work(const TimeBaseline* events, const TimeBaseline* host) {

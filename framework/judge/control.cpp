@@ -11,6 +11,17 @@ namespace {
 /// Beside a neighbour that takes the cache, a step may depend on memory by this much more than its
 /// quiet recording showed.
 constexpr double kHiddenMemoryShare = 0.3;
+/// A replay may stand for more of a step than it runs, such as an interpreter's part. That follows
+/// a change in the replay's speed only to within this part of the change.
+constexpr double kStandInSlope = 0.5;
+
+/// The part of the step for which the replay only stands in.
+double stand_in_share(const TimeBaseline& time, const Control& control) {
+  const auto share = control.shares.find(series::kReplay);
+  return share == control.shares.end()
+             ? 0
+             : std::max(0.0, share->second - time.series_ns.at(series::kReplay) / time.step_ns());
+}
 
 }  // namespace
 
@@ -36,6 +47,7 @@ Reading read_against(const Rounds& rounds, const TimeBaseline& time, const Contr
   const double control_change = change_of(predicted, time);
   reading.log_ratio -= control.slope * control_change;
   reading.drifts.push_back(control.slope_error.value_or(kUnknownSlope) * control_change);
+  reading.drifts.push_back(kStandInSlope * stand_in_share(time, control) * control_change);
   for (const auto& [name, error] : control.share_errors) {
     const double change = name == series::kFixed
                               ? 0

@@ -1,6 +1,7 @@
 #include "judge/estimate.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -21,9 +22,8 @@ constexpr double kMovedDrift = 0.001;
 /// A few processes can agree by chance, so the spread that is expected of them counts as this many
 /// more.
 constexpr double kPriorWeight = 3;
-/// One process in some dozens is far slower, on either side of a pair alike. So a pair is clipped
-/// at this many standard deviations, once there are enough to tell.
-constexpr double kClippedSpreads = 3;
+/// What is further than this many standard deviations from the expected is something else.
+constexpr double kFarSpreads = 3;
 
 double square(double value) { return value * value; }
 
@@ -36,10 +36,19 @@ struct VariancePart {
   double degrees_of_freedom = 1;
 };
 
-/// The readings' mean less `centre`. `expected` is the variance of one undisturbed process, and
-/// `centre_error` that of the centre.
-Estimate weigh(const std::vector<Reading>& readings, VariancePart expected, double centre,
-               VariancePart centre_error, double floor) {
+/// What is known before the readings are.
+struct Prior {
+  VariancePart spread;  ///< Of one undisturbed process.
+  double weight = kPriorWeight;
+  double centre = 0;
+  VariancePart centre_error{};
+  double floor = 0;
+};
+
+/// The readings' mean less the centre. `fitted` more numbers than that mean have come from them.
+Estimate weigh(const std::vector<Reading>& readings, const Prior& prior, double fitted = 0) {
+  const VariancePart& expected = prior.spread;
+  const VariancePart& centre_error = prior.centre_error;
   // A process that was noisy, or far from the recorded conditions, counts for less.
   const auto weight_of = [&](const Reading& reading) {
     return 1 / (std::max({expected.variance, reading.sampling_variance, square(kLeastSpread)}) +
@@ -60,22 +69,63 @@ Estimate weigh(const std::vector<Reading>& readings, VariancePart expected, doub
   }
 
   // The weights say how far the readings should scatter. Their real scatter corrects that.
-  const auto count = static_cast<double>(readings.size());
+  const double freedom = static_cast<double>(readings.size()) - 1 - fitted;
   double scatter = 0;
   for (const Reading& reading : readings) {
     scatter += weight_of(reading) * square(reading.log_ratio - level);
   }
-  const double scale = (kPriorWeight + scatter) / (kPriorWeight + count - 1);
-  const VariancePart own{scale / weights, expected.degrees_of_freedom + count - 1};
+  const double scale = (prior.weight + scatter) / (prior.weight + freedom);
+  const VariancePart own{scale / weights, expected.degrees_of_freedom + freedom};
 
   const double total =
-      own.variance + centre_error.variance + square(floor) + sum_of_squares(drifts);
+      own.variance + centre_error.variance + square(prior.floor) + sum_of_squares(drifts);
   const double uncertainty = square(own.variance) / own.degrees_of_freedom +
                              square(centre_error.variance) / centre_error.degrees_of_freedom;
-  return {.value = level - centre,
+  return {.value = level - prior.centre,
           .standard_error = std::sqrt(total),
           .degrees_of_freedom = square(total) / uncertainty,  // Welch and Satterthwaite's.
-          .processes = std::ssize(readings)};
+          .processes = std::ssize(readings),
+          .drift = std::sqrt(sum_of_squares(drifts))};
+}
+
+std::vector<double> ratios_of(const std::vector<Reading>& readings) {
+  std::vector<double> ratios(readings.size());
+  std::ranges::transform(readings, ratios.begin(), &Reading::log_ratio);
+  return ratios;
+}
+
+/// Some processes are far slower than the rest, on either side of a pair alike. This gives Huber's
+/// pseudo-values, whose mean and scatter are those of an estimate that such pairs cannot pull.
+void clip(std::vector<Reading>& readings) {
+  const std::vector<double> ratios = ratios_of(readings);
+  const double centre = central_mean(ratios);
+  const double reach = kFarSpreads * std::max(robust_spread(ratios), kLeastSpread);
+  // It is no accident if a pair reads no change. The others may be the ones that are off.
+  const double low = std::min(centre - reach, 0.0);
+  const double high = std::max(centre + reach, 0.0);
+  const auto within =
+      std::ranges::count_if(ratios, [&](double one) { return low <= one && one <= high; });
+  const double stretch = static_cast<double>(ratios.size()) / static_cast<double>(within);
+  for (Reading& reading : readings) {
+    reading.log_ratio = centre + stretch * (std::clamp(reading.log_ratio, low, high) - centre);
+  }
+}
+
+/// Caches and predictors can favour a side by several percent for its place in the order. That
+/// cancels in the mean, and so is no part of its error. False if there was only one order.
+bool remove_order(std::vector<Reading>& readings) {
+  std::array<std::vector<double>, 2> by_order;
+  for (const Reading& reading : readings) {
+    by_order.at(reading.is_reversed ? 1 : 0).push_back(reading.log_ratio);
+  }
+  if (by_order[0].empty() || by_order[1].empty()) {
+    return false;
+  }
+  const double favour = (mean(by_order[1]) - mean(by_order[0])) / 2;
+  for (Reading& reading : readings) {
+    reading.log_ratio += reading.is_reversed ? -favour : favour;
+  }
+  return true;
 }
 
 }  // namespace
@@ -88,22 +138,26 @@ Estimate estimate_change(const std::vector<Reading>& readings, const std::vector
                          double probe_share) {
   const auto recorded = static_cast<double>(baseline.size());
   const VariancePart spread{variance(baseline), recorded - 1};
-  return weigh(readings, spread, mean(baseline), {spread.variance / recorded, recorded - 1},
-               drift_floor(probe_share));
+  return weigh(readings, {.spread = spread,
+                          .centre = mean(baseline),
+                          .centre_error = {spread.variance / recorded, recorded - 1},
+                          .floor = drift_floor(probe_share)});
 }
 
 Estimate estimate_paired(std::vector<Reading> readings, double moved_share) {
   if (std::ssize(readings) >= kSecondTest) {
-    std::vector<double> ratios(readings.size());
-    std::ranges::transform(readings, ratios.begin(), &Reading::log_ratio);
-    const double centre = central_mean(ratios);
-    const double reach = kClippedSpreads * std::max(robust_spread(ratios), kPairSpread);
-    for (Reading& reading : readings) {
-      reading.log_ratio = std::clamp(reading.log_ratio, centre - reach, centre + reach);
-    }
+    clip(readings);
   }
-  return weigh(readings, {square(kPairSpread), kPriorWeight}, 0, {},
-               std::lerp(kLeastSpread, kMovedDrift, moved_share));
+  // Fewer pairs of a step with two speeds may take turns by chance.
+  const bool has_order = std::ssize(readings) >= kThirdTest && remove_order(readings);
+  // Pairs that scatter far more than is expected have refuted that, and must speak for themselves.
+  const double far = square(kFarSpreads * kPairSpread);
+  const double weight = kPriorWeight * square(far / std::max(far, variance(ratios_of(readings))));
+  return weigh(readings,
+               {.spread = {square(kPairSpread), weight},
+                .weight = weight,
+                .floor = std::lerp(kLeastSpread, kMovedDrift, moved_share)},
+               has_order ? 1 : 0);
 }
 
 }  // namespace perfgate

@@ -20,6 +20,7 @@ struct Reading {
   /// being as it was when recorded. Processes that meet the same conditions share it, and only
   /// opposite conditions cancel it.
   std::vector<double> drifts{};
+  bool is_reversed = false;  ///< Every second pair is set up in the other order.
 };
 
 /// A logarithm of a ratio, with its uncertainty.
@@ -28,6 +29,7 @@ struct Estimate {
   double standard_error = 0;
   double degrees_of_freedom = 0;
   std::int64_t processes = 0;
+  double drift = 0;  ///< The part of the error that comes of the readings' drifts.
 };
 
 /// The error that all of today's processes share against a baseline, however many there are. Probes

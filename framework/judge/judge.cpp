@@ -24,6 +24,16 @@ void weigh_open_time(const Metric& time, std::int64_t processes, Judgement& judg
                              (processes >= kSecondOpinion || change > 1 + *time.threshold / 2);
 }
 
+/// A backstop passes on its estimate alone, so one that is halfway to its limit gets more looks.
+bool wants_controls(const Finding& finding) {
+  const Metric& metric = finding.metric;
+  if (metric.name == metric::kBackstop && metric.ratio > 1 + *metric.threshold / 2) {
+    return true;
+  }
+  return metric.name == metric::kOverhead ||
+         (finding.need != Need::kNothing && metric.name != metric::kTime);
+}
+
 /// The worst verdict, and the largest need.
 Judgement combine(const Evidence& evidence, const std::vector<Finding>& findings) {
   Judgement judgement{result_for(evidence.info, evidence.binary, evidence.environment),
@@ -45,6 +55,8 @@ Judgement combine(const Evidence& evidence, const std::vector<Finding>& findings
       weigh_open_time(metric, result.processes, judgement);
     }
   }
+  judgement.wants_controls =
+      result.find(metric::kBackstop) == nullptr || std::ranges::any_of(findings, wants_controls);
   return judgement;
 }
 
@@ -80,17 +92,21 @@ Judgement judge(const Evidence& evidence, bool could_go_on) {
   const CaseResult& result = judgement.result;
   if (result.processes < evidence.policy.least_processes && could_go_on) {
     judgement.need = Need::kPlainProcess;
+    judgement.wants_controls = true;
   }
   const std::optional<CallSummary>& before = trial.reference.calls;
-  const bool has_failed_time = std::ranges::any_of(result.metrics, [](const Metric& metric) {
-    return metric.fails() && metric.gating() == Gating::kClock;
-  });
+  const auto has_clock = [&](Verdict verdict) {
+    return std::ranges::any_of(result.metrics, [&](const Metric& metric) {
+      return metric.verdict == verdict && !metric.shown_only && metric.gating() == Gating::kClock;
+    });
+  };
   const Standing standing{.has_failed = result.verdict == Verdict::kRegressed,
-                          .is_suspect = judgement.is_suspect && !has_failed_time,
+                          .is_suspect = judgement.is_suspect && !has_clock(Verdict::kRegressed),
+                          .has_open_clock = has_clock(Verdict::kInconclusive),
                           .is_hopeless = trial.unsteady && before && !before->is_steady()};
   const bool is_cut_short = evidence.processes.front().is_cut_short;
   if (judgement.need != Need::kNothing) {
-    if (could_go_on && !is_final_test(evidence, standing)) {
+    if (judgement.need >= Need::kProcess && could_go_on && !is_final_test(evidence, standing)) {
       const bool will_fail = judgement.is_gross || standing.has_failed;
       judgement.need = is_cut_short && !will_fail ? Need::kWholePass : judgement.need;
       return judgement;

@@ -22,6 +22,8 @@ struct Judgement {
   bool is_gross = false;    ///< Such a time is grossly over its reference too.
   /// Some time is undecided, and where its code lies could be why.
   bool doubts_layout = false;
+  /// Without this, a pair has nothing left to decide but its clocks.
+  bool wants_controls = true;
 };
 
 /// Calls `add_process` until the verdict is settled. That is given the judgement so far, adds what

@@ -26,8 +26,10 @@ Profile average(const std::vector<Profile>& profiles) {
 
 std::vector<Timings> timings_of(Processes processes) {
   std::vector<Timings> timed;
+  const auto has_controls = [](const Process& one) { return !one.controlled.rounds.empty(); };
+  const bool needs_controls = std::ranges::any_of(processes, has_controls);
   for (const Process& process : processes) {
-    if (!process.timings().rounds.empty()) {
+    if (needs_controls ? has_controls(process) : !process.paired.rounds.empty()) {
       Timings& timings = timed.emplace_back(process.timings());
       // Either trace of its kernels may have been lost.
       timings.kernels = timings.kernels ? timings.kernels : process.paired.kernels;

@@ -11,7 +11,7 @@
 
 namespace perfgate {
 
-/// Of those that were timed.
+/// Of those that were timed beside controls, or of all the pairs if none was.
 std::vector<Timings> timings_of(Processes processes);
 /// The rounds of each process that has any by this clock, with the series that all of those have.
 std::vector<Rounds> rounds_by(const std::vector<Timings>& processes, Rounds Timings::* clock);

@@ -15,6 +15,7 @@ namespace {
 
 /// Fewer say too little of how far processes scatter, which every later check relies on.
 constexpr std::int64_t kRecordedProcesses = 10;
+constexpr std::int64_t kMostProcesses = 48;
 /// A baseline's standard error is to be under the threshold divided by this. A large suite confirms
 /// a slowdown at about four standard errors, of which today's processes and drift take their parts.
 constexpr double kErrorsInThreshold = 14;
@@ -84,8 +85,7 @@ bool is_precise(const Baseline& baseline, const Policy& policy) {
 
 bool is_recorded(Processes processes, const Policy& policy, bool could_go_on) {
   const std::int64_t timed = std::ssize(timings_of(processes));
-  return std::ssize(processes) >= Evidence::kMostProcesses ||
-         (timed >= kFirstTest && !could_go_on) ||
+  return std::ssize(processes) >= kMostProcesses || (timed >= kFirstTest && !could_go_on) ||
          (timed >= kRecordedProcesses && is_precise(summarise(processes, policy), policy));
 }
 

@@ -11,11 +11,12 @@ struct InterimTest {
   double share_of_false_alarms = 0;
 };
 /// A few processes in a row can all meet one odd neighbour, so the early tests ask for more.
-constexpr std::array<InterimTest, 5> kInterimTests{{{kFirstTest, 0.05},
+constexpr std::array<InterimTest, 6> kInterimTests{{{kFirstTest, 0.05},
                                                     {kSecondTest, 0.1},
-                                                    {12, 0.25},
-                                                    {24, 0.45},
-                                                    {Evidence::kMostProcesses, 0.15}}};
+                                                    {kThirdTest, 0.25},
+                                                    {24, 0.35},
+                                                    {48, 0.15},
+                                                    {Evidence::kMostProcesses, 0.1}}};
 
 }  // namespace
 
@@ -40,8 +41,10 @@ bool is_final_test(const Evidence& evidence, const Standing& standing) {
   }
   // The third test is the usual end. More pairs keep narrowing an interval, where a baseline's own
   // error sets a floor to it.
-  const std::array reasons{evidence.policy.strict, standing.is_suspect, !evidence.others.empty()};
-  const auto last = std::min(2 + std::ranges::count(reasons, true), std::ssize(kInterimTests) - 1);
+  const bool has_open_pairs = standing.has_open_clock && !evidence.others.empty();
+  const int reasons = (evidence.policy.strict ? 1 : 0) + (standing.is_suspect ? 1 : 0);
+  const auto last =
+      std::min<std::size_t>(reasons + (has_open_pairs ? 4 : 2), kInterimTests.size() - 1);
   // Stopping between two tests would be a test of its own.
   return processes >= kInterimTests.at(last).processes && is_test(processes);
 }

@@ -12,6 +12,7 @@ namespace perfgate {
 inline constexpr std::int64_t kFirstTest = 3;
 /// Each test comes after twice as many as the one before.
 inline constexpr std::int64_t kSecondTest = 2 * kFirstTest;
+inline constexpr std::int64_t kThirdTest = 2 * kSecondTest;
 
 /// A time that has changed by this factor is *gross*. No layout of code or memory does as much.
 inline constexpr double kGrossChange = 1.5;
@@ -34,7 +35,8 @@ double share_of_false_alarms(std::int64_t processes);
 /// How a case stands while it is still open.
 struct Standing {
   bool has_failed = false;
-  bool is_suspect = false;   ///< Some time is estimated above its limit, and none has failed.
+  bool is_suspect = false;  ///< Some time is estimated above its limit, and none has failed.
+  bool has_open_clock = false;
   bool is_hopeless = false;  ///< The step has no one time, and had none before.
 };
 /// Whether the case gets no more processes than it has.

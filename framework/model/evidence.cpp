@@ -86,6 +86,12 @@ void Evidence::validate() const {
   if (!processes.front().memory) {
     throw Error("the first process lacks \"memory\"");
   }
+  const auto first_timed = std::ranges::find_if(
+      processes, [](const Process& one) { return !one.timings().rounds.empty(); });
+  if (against != Against::kBaseBuild && first_timed != processes.end() &&
+      first_timed->controlled.rounds.empty()) {
+    throw Error("the first process that was timed lacks \"controlled\"");
+  }
   for (const Process& process : processes) {
     if (against == Against::kBaseBuild && !process.controlled.rounds.empty()) {
       throw Error("a process has \"controlled\" times, which are only for a baseline");

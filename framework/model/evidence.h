@@ -26,9 +26,9 @@ struct Process {
   bool is_cut_short = false;  ///< and this too.
   bool is_moved = false;      ///< It ran a copy of the code that lay elsewhere, as its partner did.
   Work work{};
-  Timings controlled{};                  ///< In turn with its replay and the probes.
-  Timings paired{};                      ///< In turn with a process of the other build.
-  Profile profile{};                     ///< Taken once the case looks slower.
+  Timings controlled{};  ///< In turn with its replay and the probes. A later pair may lack it.
+  Timings paired{};      ///< In turn with a process of the other build.
+  Profile profile{};     ///< Taken once the case looks slower.
   std::optional<Footprint> footprint{};  ///< That of a plain process which ran just after it.
 
   /// The first of the two that it has. A step that leaks much has neither.
@@ -108,7 +108,7 @@ void from_text(std::string_view text, Against& against);
 
 struct Evidence {
   static constexpr std::int64_t kSchemaVersion = 1;
-  static constexpr std::int64_t kMostProcesses = 48;
+  static constexpr std::int64_t kMostProcesses = 96;
 
   std::int64_t schema_version = kSchemaVersion;
   CaseInfo info{};

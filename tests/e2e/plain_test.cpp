@@ -109,5 +109,10 @@ TEST_F(E2ePlain, RecordKeepsToItsBudgetAndSaysThatSetUpTakesIt) {
   EXPECT_EQ(outcome.at("Setup.IsSlow").processes, 3);
 }
 
+TEST_F(E2ePlain, ACheckThatWantsMoreProcessesEndsAtItsDeadline) {
+  const Outcome outcome = box.perfgate("check", "Setup.IsSlow", {"--min-processes", "40"});
+  EXPECT_EQ(outcome.at("Setup.IsSlow").processes, 3);
+}
+
 }  // namespace
 }  // namespace perfgate::e2e

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "on_mock.h"
+#include "store/evidence_file.h"
 
 namespace perfgate::e2e {
 namespace {
@@ -16,6 +17,16 @@ TEST_F(MockVerdict, AnOwnKernelTenPercentSlowerFailsByPairsBehindItsLaunches) {
   EXPECT_TRUE(slower.says("pairs with the reference build"));
   EXPECT_NEAR(slower.metric(kLaunches, metric::kTime).ratio.value(), 1, 0.005);
   EXPECT_NEAR(slower.metric(kLaunches, metric::kHostTime).ratio.value(), 1, 0.005);
+}
+
+TEST_F(MockVerdict, CopiesWithMovedCodeStillLaunchTheirKernels) {
+  ASSERT_TRUE(record(kAlone).exited(0));
+  const std::filesystem::path folder = box.folder() / "evidence";
+  expect_slower(box.cli({"check", other_build(), "--filter", kAlone, "--evidence-dir", folder}),
+                kAlone, kOwnKernel);
+  const Process last = read_evidence(*std::filesystem::directory_iterator(folder)).processes.back();
+  EXPECT_TRUE(last.is_moved);
+  EXPECT_FALSE(last.paired.kernel_rounds.empty());
 }
 
 TEST_F(MockVerdict, AStockKernelTenPercentSlowerFailsAgainstItsReplayUnderCtest) {

@@ -29,13 +29,17 @@ class PairedTest : public testing::Test {
   }
 
   /// The last ratio is that of all later pairs too. `moved` gets an "m" for each whose code was.
-  CaseResult run_pairs(const std::vector<double>& ratios) {
+  /// The step reads `both` against its controls.
+  CaseResult run_pairs(const std::vector<double>& ratios, double both = 1) {
     Evidence evidence = blank(Against::kPairs);
     moved.clear();
+    with_controls = 0;
     const auto add = [&](const Judgement& so_far) {
       const Timings own{steady_rounds(ratios[std::min(moved.size(), ratios.size() - 1)])};
       moved += so_far.doubts_layout || moved.ends_with('m') ? 'm' : '-';
-      evidence.processes.emplace_back(process_of(*stored, {steady_rounds()})).paired = own;
+      const Timings controlled = so_far.wants_controls ? Timings{steady_rounds(both)} : Timings{};
+      with_controls += so_far.wants_controls ? 1 : 0;
+      evidence.processes.emplace_back(process_of(*stored, controlled)).paired = own;
       evidence.processes.back().is_moved = moved.ends_with('m');
       evidence.others.emplace_back().paired = {steady_rounds()};
       return true;
@@ -57,6 +61,7 @@ class PairedTest : public testing::Test {
   Policy policy{.suite_size = 8};
   Random random{1};
   std::string moved;
+  int with_controls = 0;
 };
 
 TEST_F(PairedTest, PairsAreForProbesAndForSmallThresholds) {
@@ -144,6 +149,73 @@ TEST_F(PairedTest, ASmallChangeNeedsSixPairsAndAGrossOneThree) {
 
 TEST_F(PairedTest, ThreePairsOfAStepWithTwoSpeedsThatAgreeByChanceFailNothing) {
   EXPECT_EQ(run_pairs({1.19, 1.19, 1.19, 1, 0.84, 1}).verdict, kPass);
+}
+
+TEST_F(PairedTest, AStepWithTwoSpeedsIsNeitherLetThroughNorFailedByChance) {
+  constexpr int kRuns = 50;
+  const auto count = [&](double slowdown, Verdict verdict) {
+    const auto speed = [&] { return (random.uniform() < 0.4 ? 1.2 : 1) + 0.01 * random.normal(); };
+    int found = 0;
+    for (int run = 0; run < kRuns; ++run) {
+      std::vector<double> ratios(Evidence::kMostProcesses);
+      std::ranges::generate(ratios, [&] { return slowdown * speed() / speed(); });
+      found += run_pairs(ratios).verdict == verdict ? 1 : 0;
+    }
+    return found;
+  };
+  EXPECT_GE(count(1.1, kRegressed), kRuns * 9 / 10);
+  EXPECT_GE(count(1, kPass), kRuns * 9 / 10);
+  EXPECT_EQ(count(1, kRegressed), 0);
+}
+
+TEST_F(PairedTest, SixPairsThatMostlyMetTheKinderSpeedPassNothing) {
+  EXPECT_EQ(run_pairs({0.9, 0.9, 0.894, 0.892, 1.11, 1.08, 1.32, 1.1}).verdict, kRegressed);
+}
+
+TEST_F(PairedTest, FivePairsOfSixThatAgreeDoNotOutvoteOneThatReadsNoChange) {
+  EXPECT_EQ(run_pairs({1.19, 1.19, 1.19, 1.19, 1, 1.19, 1, 0.84, 1, 0.84, 1}).verdict, kPass);
+}
+
+TEST_F(PairedTest, WhatTheOrderOfAPairFavoursIsNoPartOfTheError) {
+  policy.threshold = 0.02;
+  const auto in_turns = [&](double slowdown) {
+    std::vector<double> ratios;
+    for (int pair = 0; pair < Evidence::kMostProcesses; ++pair) {
+      ratios.push_back(slowdown * (pair % 2 == 0 ? 1 / 1.04 : 1.04));
+    }
+    return run_pairs(ratios);
+  };
+  const CaseResult slower = in_turns(1.02);
+  EXPECT_EQ(slower.verdict, kRegressed);
+  EXPECT_EQ(slower.processes, 12);
+  EXPECT_EQ(in_turns(1).verdict, kPass);
+}
+
+TEST_F(PairedTest, AReplayOfOnlyPartOfAStepHandsOverToPairsWhenTheMachineHasChanged) {
+  stored->time.replay = sample_baseline().time.replay;
+  const auto judge_at = [&](double replayed, double machine) {
+    stored->time.series_ns[series::kReplay] = replayed * stored->time.step_ns();
+    Evidence evidence = blank(Against::kStoredTimes);
+    const Timings today{steady_rounds(1.04 * machine, replayed * machine, machine)};
+    return judge_in_turn(evidence, [&](const Judgement& /*any*/) {
+      evidence.processes.push_back(process_of(*stored, today));
+      return true;
+    });
+  };
+  EXPECT_EQ(judge_at(0.7, 1).result.verdict, kPass);
+  EXPECT_EQ(judge_at(1, 0.7).result.verdict, kPass);
+  const Judgement open = judge_at(0.7, 0.7);
+  EXPECT_EQ(open.need, Need::kPairs);
+  EXPECT_EQ(open.result.processes, 6);
+}
+
+TEST_F(PairedTest, PairsStopTimingTheControlsOnceTheBackstopIsFarFromItsLimit) {
+  const CaseResult result = run_pairs({1.1});
+  EXPECT_EQ(result.processes, 6);
+  EXPECT_EQ(with_controls, 1);
+  EXPECT_EQ(result.find(metric::kBackstop)->verdict, kPass);
+  run_pairs({1.1}, 1.1);
+  EXPECT_EQ(with_controls, 6);
 }
 
 TEST_F(PairedTest, CodeIsMovedOnlyOnceASmallChangeIsInDoubt) {

@@ -34,7 +34,10 @@ EXTENSION = """
     static PyObject* divide(PyObject* self, PyObject* count) {
       return PyFloat_FromDouble(divide_often(PyLong_AsLong(count)));
     }
-    static PyMethodDef methods[] = {{"divide", divide, METH_O}, {0}};
+    static PyObject* place(PyObject* self, PyObject* none) {
+      return PyLong_FromSize_t((size_t)divide_often % 4096);
+    }
+    static PyMethodDef methods[] = {{"divide", divide, METH_O}, {"place", place, METH_NOARGS}, {0}};
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "links", 0, -1, methods};
     PyMODINIT_FUNC PyInit_links(void) { return PyModule_Create(&module); }
 """
@@ -98,6 +101,25 @@ def test_an_extension_is_kept_built_and_named(chain):
     kept = chain.perfgate("check", "tests/test_chain.py", "--threshold", "20%", code=1)
     assert "pairs with the reference build" in kept.output
     assert kept.first_cause().startswith("cause: divide_often in links.so")
+
+
+def test_an_extension_is_moved_while_a_small_change_is_in_doubt(chain):
+    places = chain.folder.parent / "places"
+    chain.variables["PYTHONPATH"] = str(chain.folder / "src")
+    (chain.folder / "src/chain/links.py").unlink()
+    chain.write("links.c", EXTENSION)
+    says = f"\n    print(links.place(), file=open({str(places)!r}, 'a'), flush=True)\n"
+    chain.write("src/chain/__init__.py", LIBRARY + says)
+    chain.run("sh", "-c", COMPILE)
+    chain.perfgate("record", "tests/test_chain.py", "--threshold", "20%")
+    assert len(set(places.read_text().split())) == 1
+
+    chain.replace("links.c", "3 / ", "4 / ")
+    chain.run("sh", "-c", COMPILE)
+    # No two pairs can rule out so small a change, so there is a third.
+    checked = chain.perfgate("check", "tests/test_chain.py", "--threshold", "0.01%", code=None)
+    assert checked.verdict("test_it") != "error", checked.output
+    assert len(set(places.read_text().split())) == 2
 
 
 def test_an_editable_install_does_not_give_the_base_todays_files(chain):
