@@ -83,7 +83,7 @@ class Project:
             text=True,
         )
         print("$", *command, "\n" + done.stdout)
-        assert done.returncode == code
+        assert code is None or done.returncode == code
         return Outcome(done, self.results)
 
     def perfgate(self, *words, code=0):

@@ -49,8 +49,11 @@ TEST_F(EvidenceFile, WhatNoRunGivesIsRefusedWithItsPlace) {
   evidence.against = Against::kPairs;
   EXPECT_ERROR(reread(), "case.json", "\"others\" has 0");
   evidence = valid;
-  evidence.processes.resize(49, valid.processes.front());
-  EXPECT_ERROR(reread(), "case.json", "1 to 48");
+  evidence.processes.resize(97, valid.processes.front());
+  EXPECT_ERROR(reread(), "case.json", "1 to 96");
+  evidence = valid;
+  std::swap(evidence.processes[0].controlled, evidence.processes[0].paired);
+  EXPECT_ERROR(reread(), "case.json", "lacks \"controlled\"");
   evidence = valid;
   evidence.schema_version = 2;
   EXPECT_ERROR(reread(), "case.json", "upgrade perfgate");
