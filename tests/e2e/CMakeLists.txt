@@ -59,15 +59,16 @@ function(add_driver name)
   add_dependencies(${name} stand_in_cases)
 endfunction()
 
-add_driver(plain_test commands_test.cpp ctest_test.cpp fault_test.cpp plain_test.cpp process_test.cpp)
+add_driver(plain_test accident_test.cpp commands_test.cpp ctest_test.cpp fault_test.cpp
+  kept_files_test.cpp plain_record_test.cpp plain_test.cpp process_test.cpp)
 add_fixture(plain_cases plain_test plain_cases.cpp process_cases.cpp WITHOUT_TORCH)
 
 if(NOT PERFGATE_WITH_TORCH)
   return()
 endif()
 
-add_driver(e2e_test accident_test.cpp check_test.cpp evidence_test.cpp kept_files_test.cpp
-  record_test.cpp shard_test.cpp state_test.cpp untrusted_test.cpp)
+add_driver(e2e_test check_test.cpp evidence_test.cpp locale_test.cpp record_test.cpp shard_test.cpp
+  state_test.cpp tensor_accident_test.cpp untrusted_test.cpp)
 add_fixture(e2e_cases e2e_test cases.cpp plain_cases.cpp state_cases.cpp)
 
 add_library(e2e_compiled_model MODULE compiled_model.cpp)

@@ -73,51 +73,6 @@ TEST_F(E2eRecord, AnOlderFileThatMayHoldDataIsRewrittenThoughNothingChanged) {
   EXPECT_EQ(box.perfgate("record", "Step.Memory").at("Step.Memory").change, Change::kUnchanged);
 }
 
-/// On a program whose times are what a test says. Its baseline is too imprecise to decide +8%.
-class E2eUndecided : public testing::Test {
- protected:
-  E2eUndecided() {
-    EXPECT_TRUE(box.perfgate("record", "*").exited(0));
-    path = box.baseline("Suite.Case0");
-    older = read_baseline(path);
-    older.time.probes.ratios = older.time.replay.value().ratios = {0.9, 1, 1.1};
-    box.variables["STAND_IN_TIME"] = "1.08";
-    fs::remove_all(box.folder() / "cache");
-    older.build.clear();
-  }
-
-  Sandbox box{STAND_IN, FIXTURE_LIST};
-  fs::path path;
-  Baseline older;
-};
-
-TEST_F(E2eUndecided, AnOlderFileLosesItsDataAndKeepsItsTimes) {
-  older.trace.scrubbed = false;
-  older.trace.inputs.push_back({.elements = 1, .high = 31337, .values = {}});
-  older.trace_hash = hash_trace(older.trace);
-  write_baseline(path, older);
-  fs::copy(box.baselines(), box.folder() / "before", fs::copy_options::recursive);
-
-  EXPECT_TRUE(box.perfgate("record", "*").says("inconclusive"));
-  EXPECT_EQ(read_file(path, 1 << 20).find("31337"), std::string::npos);
-  const Baseline now = read_baseline(path);
-  EXPECT_EQ(now.time.step_ns(), older.time.step_ns());
-  EXPECT_EQ(now.recorded, older.recorded);
-  EXPECT_TRUE(box.perfgate("check", "*", {"--strict"}).exited(kExitUndecided));
-  EXPECT_TRUE(box.cli({"review", "before", box.baselines()}).exited(0));
-}
-
-TEST_F(E2eUndecided, ANewLibTorchThatMayBeSlowerNeedsAReason) {
-  write_baseline(path, older);
-  box.variables["STAND_IN_TORCH"] = "9.0.0";
-  const Outcome refused = box.perfgate("record", "*");
-  EXPECT_TRUE(refused.exited(kExitUndecided));
-  EXPECT_TRUE(refused.says("--reason"));
-  EXPECT_EQ(box.stored().size(), 1);
-  EXPECT_TRUE(box.perfgate("record", "*", {"--reason", "the upgrade"}).exited(0));
-  EXPECT_EQ(box.stored().size(), 2);
-}
-
 TEST_F(E2eRecord, ASettingThatCannotBePutBackIsNamedAndTheReplayIsNoControl) {
   ASSERT_TRUE(box.perfgate("record", "Control.Optional").exited(0));
   box.variables["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "7";
@@ -125,24 +80,6 @@ TEST_F(E2eRecord, ASettingThatCannotBePutBackIsNamedAndTheReplayIsNoControl) {
   EXPECT_EQ(describe(result.control.value()).find("replay"), std::string::npos);
   EXPECT_TRUE(mentions(join(describe(result.notes), "\n"),
                        {"ONEDNN_PRIMITIVE_CACHE_CAPACITY=7", "cannot be put back"}));
-}
-
-TEST_F(E2eRecord, ATestThatStopsMeasuringFailsUntilItsBaselineIsPruned) {
-  ASSERT_TRUE(box.perfgate("record", "Fading.Case").exited(0));
-
-  box.variables["E2E_CHANGES"] = "skipped";
-  const Outcome skipped = box.perfgate("check", "Fading.Case");
-  EXPECT_TRUE(skipped.exited(0));
-  EXPECT_TRUE(skipped.gave("Fading.Case", Verdict::kSkipped, "needs a licence"));
-  EXPECT_TRUE(box.perfgate("check", "Fading.Case", {"--strict"}).exited(kExitUndecided));
-  EXPECT_TRUE(box.perfgate("record", "Fading.Case", {"--prune"}).exited(0));
-  EXPECT_EQ(box.stored().size(), 1);
-
-  box.variables["E2E_CHANGES"] = "unmeasured";
-  EXPECT_TRUE(box.perfgate("check", "Fading.Case").gave("Fading.Case", Verdict::kError, "--prune"));
-  const Outcome pruned = box.perfgate("record", "Fading.Case", {"--prune"});
-  EXPECT_TRUE(pruned.exited(0));
-  EXPECT_TRUE(box.stored().empty());
 }
 
 TEST_F(E2eRecord, PruningTakesOnlyThisBinarysOrphansAndOnlyOnRequest) {
@@ -212,19 +149,6 @@ TEST_F(E2eRecord, ANewLibTorchIsHeldAgainstItsPredecessor) {
   EXPECT_EQ(accepted.at("Step.Memory").change, Change::kAdded);
   EXPECT_EQ(box.stored().size(), 2);
   EXPECT_EQ(box.stored().at(predecessor), before.at(predecessor));
-}
-
-TEST_F(E2eRecord, EachLabelOfATestHasItsOwnBaseline) {
-  const Outcome recorded = box.perfgate("record", "Labels.*");
-  EXPECT_EQ(recorded.at("Labels.Distinct [kept]").change, Change::kAdded);
-  EXPECT_EQ(recorded.at("Labels.Distinct [old]").change, Change::kAdded);
-  EXPECT_TRUE(recorded.gave("Labels.Same", Verdict::kError, "its own Options::label"));
-  EXPECT_EQ(box.stored().size(), 2);
-
-  box.variables["E2E_CHANGES"] = "relabelled";
-  const Outcome checked = box.perfgate("check", "Labels.Distinct");
-  EXPECT_TRUE(checked.gave("Labels.Distinct [kept]", Verdict::kPass));
-  EXPECT_TRUE(checked.gave("Labels.Distinct [new]", Verdict::kNoBaseline));
 }
 
 }  // namespace
