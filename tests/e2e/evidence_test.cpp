@@ -68,7 +68,7 @@ TEST(E2eJudge, TakesAsManyProcessesAsAreAskedForAndRefusesOtherFiles) {
   EXPECT_EQ(
       box.perfgate("check", "*", {"--min-processes", "5", "--budget", "600"}).cases.at(0).processes,
       5);
-  EXPECT_TRUE(box.perfgate("check", "*", {"--min-processes", "49"}).says("from 1 to 48"));
+  EXPECT_TRUE(box.perfgate("check", "*", {"--min-processes", "97"}).says("from 1 to 96"));
 
   const Outcome refused = box.cli({"judge", box.baseline("Suite.Case0")});
   EXPECT_TRUE(refused.exited(kExitError));

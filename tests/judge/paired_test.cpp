@@ -179,9 +179,9 @@ TEST_F(PairedTest, FivePairsOfSixThatAgreeDoNotOutvoteOneThatReadsNoChange) {
 TEST_F(PairedTest, WhatTheOrderOfAPairFavoursIsNoPartOfTheError) {
   policy.threshold = 0.02;
   const auto in_turns = [&](double slowdown) {
-    std::vector<double> ratios;
-    for (int pair = 0; pair < Evidence::kMostProcesses; ++pair) {
-      ratios.push_back(slowdown * (pair % 2 == 0 ? 1 / 1.04 : 1.04));
+    std::vector<double> ratios(Evidence::kMostProcesses);
+    for (std::size_t pair = 0; pair < ratios.size(); ++pair) {
+      ratios[pair] = slowdown * (pair % 2 == 0 ? 1 / 1.04 : 1.04);
     }
     return run_pairs(ratios);
   };

@@ -104,8 +104,11 @@ def _names_a_function(case: Json) -> bool:
 
 
 def _overhead(runs: list[Run]) -> str:
-    ours, theirs = (median(case[key] for case in _cases(runs)) for key in ("step_ns", "gbench_ns"))
-    return f"{ours:.3f} ns against {theirs:.3f} ns"
+    ours, theirs = ([case[key] for case in _cases(runs)] for key in ("step_ns", "gbench_ns"))
+    return (
+        f"{median(ours):.3f} ns against {median(theirs):.3f} ns; "
+        f"at best {min(ours):.3f} against {min(theirs):.3f}"
+    )
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
