@@ -19,6 +19,27 @@ bool is_runtime(const fs::path& library) {
                    "libcuda.so", "libcudart.so", "libcupti.so", "libnccl.so", "libpython3"});
 }
 
+/// A CUDA toolkit has namesakes of a wheel's libraries, and the wheel of the toolkit's, so no order
+/// of the two gives what was loaded. If neither is named, the loader finds each as it did before.
+std::vector<std::string> without_hiding(const std::vector<std::string>& folders,
+                                        const std::vector<std::string>& libraries) {
+  std::vector<std::string> kept;
+  for (const fs::path folder : folders) {
+    std::error_code gone;
+    const auto is_hidden = [&](const fs::path& library) {
+      const std::string its = library.parent_path().lexically_normal();
+      const fs::path namesake = folder / library.filename();
+      return std::ranges::count(folders, its) > std::ranges::count(kept, its) &&
+             fs::exists(namesake, gone) && !fs::equivalent(namesake, library, gone);
+    };
+    // A copy may have no other way to LibTorch itself.
+    if (fs::exists(folder / "libc10.so", gone) || std::ranges::none_of(libraries, is_hidden)) {
+      kept.push_back(folder);
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
 bool is_part_of_libtorch(const fs::path& library) {
@@ -84,7 +105,7 @@ std::vector<std::string> LoadedCode::runtime_folders() const {
     }
   }
   std::erase_if(folders, [&](const auto& one) { return std::ranges::count(of_system, one) > 0; });
-  return folders;
+  return without_hiding(folders, libraries);
 }
 
 }  // namespace perfgate

@@ -1,6 +1,7 @@
 #include "model/loaded_code.h"
 
 #include "gate/builds/separate.h"
+#include "io/text.h"
 #include "support/expect.h"
 #include "support/temp_folder.h"
 
@@ -34,6 +35,24 @@ TEST_F(LoadedCodeTest, WhatCameWithLibTorchOrTheSystemIsNotTheBuildsOwn) {
   EXPECT_EQ(code.runtime_folders(),
             (std::vector<std::string>{folder.path() / "packages/torch/lib",
                                       folder.path() / "packages/nvidia/lib"}));
+}
+
+TEST_F(LoadedCodeTest, AFolderThatWouldHideALoadedLibraryIsNotSearched) {
+  folder.write("packages/torch/__init__.py", "");
+  const LoadedCode code =
+      load("build/my_perf", {"toolkit/libcudart.so.13", "packages/torch/lib/libc10.so",
+                             "packages/nvidia/lib/libcublas.so.13"});
+  const auto names = [&] {
+    std::vector<std::string> found;
+    for (const fs::path one : code.runtime_folders()) {
+      found.push_back(one.lexically_relative(folder.path()));
+    }
+    return join(found, " ");
+  };
+  folder.write("packages/nvidia/lib/libcudart.so.13", "");
+  EXPECT_EQ(names(), "toolkit packages/torch/lib packages/nvidia/lib");
+  folder.write("toolkit/libcublas.so.13", "");
+  EXPECT_EQ(names(), "packages/torch/lib");
 }
 
 TEST_F(LoadedCodeTest, InOneFolderWithLibTorchTheyAreToldApartByName) {
