@@ -36,10 +36,16 @@ constexpr double kFarDriftShare = 0.25;
 constexpr double kWideScatterShare = 0.75;
 
 double misjudgement(const Control& control) {
-  const auto memory = control.shares.find(series::kMemory);
-  return std::max(kReplayMisjudgement,
-                  kProbeMisjudgement * control.probe_share() +
-                      (memory == control.shares.end() ? 0 : kMemoryMisjudgement * memory->second));
+  return std::max(kReplayMisjudgement, kProbeMisjudgement * control.probe_share() +
+                                           kMemoryMisjudgement * memory_share(control));
+}
+
+/// How much slower the step may be for losing the last cache to a neighbour. The memory probe is
+/// small enough to keep its place there. A step with a share of 0.8 has run 2.5 times as long.
+double cache_loss(const Control& control) {
+  constexpr double kAnyStepsShare = 0.3;
+  constexpr double kLossByShare = 3;
+  return kLossByShare * std::max(0.0, memory_share(control) - kAnyStepsShare);
 }
 
 /// The replay if every process could run it, and otherwise the probes.
@@ -115,11 +121,13 @@ class ClockJudge {
     };
     const Control& control = choose_control(rounds_, *stored_);
     if (against != Against::kStoredTimes) {
-      const double margin = std::max(misjudgement(control), trial_->policy.threshold / 2);
+      const double margin =
+          std::max({misjudgement(control), cache_loss(control), trial_->policy.threshold / 2});
       add(estimate(read_without_bursts(control), control), {.limit = 1 + margin});
     }
     if (&control != &stored_->probes && clock_->rounds != &Timings::host_rounds) {
-      const double gross = 1 + std::max(kGrossSlowdown, trial_->policy.threshold);
+      const double gross =
+          1 + std::max({kGrossSlowdown, cache_loss(stored_->probes), trial_->policy.threshold});
       const auto readings = read_each(
           rounds_, [&](const Rounds& one) { return read_against_slowest_probe(one, *stored_); });
       add(estimate_change(readings, logs(stored_->probes.ratios)),
@@ -178,8 +186,11 @@ class ClockJudge {
     metric.baseline_samples = on_scale_of(metric, unit, control.ratios);
     metric.samples = on_scale_of(metric, unit, ratios);
     const Estimate change = estimate(readings, control);
-    Finding finding =
-        by_interval(metric, change, bound_, {test_.false_alarms, test_.is_final, has_had_cores()});
+    Finding finding = by_interval(metric, change, bound_,
+                                  {.false_alarms = test_.false_alarms,
+                                   .is_final = test_.is_final,
+                                   .may_pass = has_had_cores(),
+                                   .doubt = std::log1p(cache_loss(control))});
     // More processes do not help on a machine that is so far from how it was recorded.
     if (change.drift > kFarDriftShare * trial_->policy.threshold &&
         change.processes >= kSecondTest && may_go_on_in_pairs(trial_->reference, trial_->policy)) {

@@ -25,6 +25,11 @@ double stand_in_share(const TimeBaseline& time, const Control& control) {
 
 }  // namespace
 
+double memory_share(const Control& control) {
+  const auto share = control.shares.find(series::kMemory);
+  return share == control.shares.end() ? 0 : share->second;
+}
+
 std::vector<double> predict(const Rounds& rounds, const TimeBaseline& time, const Shares& shares) {
   std::vector<double> predicted(rounds.at(series::kCase).size());
   for (const auto& [name, share] : shares) {
@@ -59,9 +64,7 @@ Reading read_against(const Rounds& rounds, const TimeBaseline& time, const Contr
 
 Reading read_against_slowest_probe(const Rounds& rounds, const TimeBaseline& time) {
   Reading least = read_against(rounds, time, time.probes);
-  const auto fitted = time.probes.shares.find(series::kMemory);
-  const double most_memory =
-      std::min(1.0, kHiddenMemoryShare + (fitted == time.probes.shares.end() ? 0 : fitted->second));
+  const double most_memory = std::min(1.0, kHiddenMemoryShare + memory_share(time.probes));
   const auto allow_for = [&](const Shares& shares) {
     if (std::ranges::all_of(shares,
                             [&](auto& one) { return time.series_ns.contains(one.first); })) {

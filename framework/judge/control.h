@@ -16,6 +16,8 @@ using Shares = std::map<std::string, double>;
 /// this part of the change.
 inline constexpr double kUnknownSlope = 0.04;
 
+double memory_share(const Control& control);
+
 /// The case's time in each round, if it is as it was when recorded.
 std::vector<double> predict(const Rounds& rounds, const TimeBaseline& time, const Shares& shares);
 /// The logarithm of how much slower a control is than when it was recorded.

@@ -37,7 +37,8 @@ Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
   const double limit = std::log(bound.limit);
   const double better = std::log(bound.better);
   const double change = value - std::log(bound.reference);
-  const double confirming = margin(test.false_alarms * share_of_false_alarms(estimate.processes));
+  const double confirming =
+      std::max(test.doubt, margin(test.false_alarms * share_of_false_alarms(estimate.processes)));
 
   const bool is_ratio = metric.unit == Unit::kTimes;
   const double scale = is_ratio ? 1 : *metric.baseline;

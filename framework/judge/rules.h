@@ -40,6 +40,7 @@ struct IntervalTest {
   bool is_final = false;
   bool may_pass = true;                  ///< Before the final test.
   std::int64_t first_test = kFirstTest;  ///< Only the final one may confirm a change sooner.
+  double doubt = 0;  ///< No change in the log ratio that is smaller than this is confirmed.
 };
 
 /// Whether a log ratio with that standard error, which is known exactly, rules the threshold out.

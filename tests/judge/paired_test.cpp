@@ -98,6 +98,15 @@ TEST_F(PairedTest, WhatSlowsBothBuildsFailsTheBackstop) {
   EXPECT_TRUE(has_remark(result.cause, Remark::kBothBuildsSlowed));
 }
 
+TEST_F(PairedTest, AStepThatIsBoundByMemoryMayLoseItsCacheToANeighbour) {
+  stored->time.probes.shares = {{series::kMemory, 0.8}, {series::kLatency, 0.2}};
+  EXPECT_EQ(run(1.7, 1.7).verdict, kPass);
+  EXPECT_EQ(run_alone(1.7).verdict, kInconclusive);
+  EXPECT_EQ(run(1.7, 1.7 * 1.1).verdict, kRegressed);
+  EXPECT_EQ(run(3, 3).verdict, kRegressed);
+  EXPECT_EQ(run_alone(3).verdict, kRegressed);
+}
+
 TEST_F(PairedTest, AReplayStillCatchesASmallSlowdownOfBothBuilds) {
   stored->time.replay = sample_baseline().time.replay;
   policy.threshold = 0.05;
