@@ -191,9 +191,12 @@ class ClockJudge {
                                    .is_final = test_.is_final,
                                    .may_pass = has_had_cores(),
                                    .doubt = std::log1p(cache_loss(control))});
-    // More processes do not help on a machine that is so far from how it was recorded.
+    // More processes rule nothing out on a machine that is so far from how it was recorded. They
+    // may still confirm a large change.
+    const bool is_large = change.value - 2 * change.drift > std::log(bound_.limit);
     if (change.drift > kFarDriftShare * trial_->policy.threshold &&
-        change.processes >= kSecondTest && may_go_on_in_pairs(trial_->reference, trial_->policy)) {
+        change.processes >= (is_large ? kSecondTest : kSecondOpinion) &&
+        may_go_on_in_pairs(trial_->reference, trial_->policy)) {
       finding.need = std::min(finding.need, Need::kPairs);
     }
     return finding;

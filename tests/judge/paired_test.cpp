@@ -215,7 +215,7 @@ TEST_F(PairedTest, AReplayOfOnlyPartOfAStepHandsOverToPairsWhenTheMachineHasChan
   EXPECT_EQ(judge_at(1, 0.7).result.verdict, kPass);
   const Judgement open = judge_at(0.7, 0.7);
   EXPECT_EQ(open.need, Need::kPairs);
-  EXPECT_EQ(open.result.processes, 6);
+  EXPECT_EQ(open.result.processes, 2);
 }
 
 TEST_F(PairedTest, PairsStopTimingTheControlsOnceTheBackstopIsFarFromItsLimit) {
