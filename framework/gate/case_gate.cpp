@@ -1,7 +1,7 @@
 #include "gate/case_gate.h"
 
 #include "io/system.h"
-#include "judge/clocks.h"
+#include "judge/trust.h"
 
 namespace perfgate {
 namespace {

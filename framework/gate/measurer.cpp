@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "io/system.h"
-#include "judge/clocks.h"
+#include "judge/trust.h"
 #include "store/evidence_file.h"
 #include "store/upgrade.h"
 

@@ -9,6 +9,7 @@
 #include "judge/control.h"
 #include "judge/processes.h"
 #include "judge/summary.h"
+#include "judge/trust.h"
 #include "judge/watched_calls.h"
 
 namespace perfgate {
@@ -22,31 +23,12 @@ constexpr double kSuiteFalseAlarms = 0.01;
 constexpr double kSideTestShare = 0.05;
 constexpr double kMainTestShare = 1 - 6 * kSideTestShare;
 
-/// The most that a stored time has been seen to be misjudged by on a shared runner: with a replay,
-/// with the probes, and what a step that is bound by memory adds, whose pages differ from run to
-/// run.
-constexpr double kReplayMisjudgement = 0.0375;
-constexpr double kProbeMisjudgement = 0.17;
-constexpr double kMemoryMisjudgement = 0.1;
 /// A step that has slowed by this much more than any probe has is not the machine's doing.
 constexpr double kGrossSlowdown = 0.35;
 
 /// Parts of the threshold. With a drift of the first, an estimate at the limit is never decided.
 constexpr double kFarDriftShare = 0.25;
 constexpr double kWideScatterShare = 0.75;
-
-double misjudgement(const Control& control) {
-  return std::max(kReplayMisjudgement, kProbeMisjudgement * control.probe_share() +
-                                           kMemoryMisjudgement * memory_share(control));
-}
-
-/// How much slower the step may be for losing the last cache to a neighbour. The memory probe is
-/// small enough to keep its place there. A step with a share of 0.8 has run 2.5 times as long.
-double cache_loss(const Control& control) {
-  constexpr double kAnyStepsShare = 0.3;
-  constexpr double kLossByShare = 3;
-  return kLossByShare * std::max(0.0, memory_share(control) - kAnyStepsShare);
-}
 
 /// The replay if every process could run it, and otherwise the probes.
 const Control& choose_control(const std::vector<Rounds>& processes, const TimeBaseline& time) {
@@ -378,21 +360,6 @@ std::optional<Remark> name_control(const Trial& trial) {
     default:
       return describe_control(choose_control(rounds_by(trial.timings, &Timings::rounds), *stored));
   }
-}
-
-bool may_pair(const Reference& reference, const Policy& policy) {
-  return !reference.clocks.empty() && !policy.advisory &&
-         (!reference.calls || reference.calls->is_steady());
-}
-
-bool must_pair(const Reference& reference, const Policy& policy) {
-  return may_pair(reference, policy) && std::ranges::any_of(reference.clocks, [&](const auto& one) {
-           return misjudgement(one.second.control()) > policy.threshold / 2;
-         });
-}
-
-bool may_go_on_in_pairs(const Reference& reference, const Policy& policy) {
-  return may_pair(reference, policy) && !must_pair(reference, policy);
 }
 
 bool events_miss_the_work(const TimeBaseline* events, const TimeBaseline* host) {

@@ -17,12 +17,6 @@ std::vector<Finding> judge_clocks(const Trial& trial);
 /// What they were held against. Absent if nothing was.
 std::optional<Remark> name_control(const Trial& trial);
 
-/// Whether the reference's build could decide its time, and whether it must.
-bool may_pair(const Reference& reference, const Policy& policy);
-bool must_pair(const Reference& reference, const Policy& policy);
-/// Stored times are tried first, and pairs follow if those do not decide.
-bool may_go_on_in_pairs(const Reference& reference, const Policy& policy);
-
 /// Events round work that runs on other streams time only noise, and the other clocks decide.
 bool events_miss_the_work(const TimeBaseline* events, const TimeBaseline* host);
 

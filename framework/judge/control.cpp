@@ -17,16 +17,15 @@ constexpr double kStandInSlope = 0.5;
 
 /// The part of the step for which the replay only stands in.
 double stand_in_share(const TimeBaseline& time, const Control& control) {
-  const auto share = control.shares.find(series::kReplay);
-  return share == control.shares.end()
-             ? 0
-             : std::max(0.0, share->second - time.series_ns.at(series::kReplay) / time.step_ns());
+  const double share = share_of(control, series::kReplay);
+  return share == 0 ? 0
+                    : std::max(0.0, share - time.series_ns.at(series::kReplay) / time.step_ns());
 }
 
 }  // namespace
 
-double memory_share(const Control& control) {
-  const auto share = control.shares.find(series::kMemory);
+double share_of(const Control& control, const char* series_name) {
+  const auto share = control.shares.find(series_name);
   return share == control.shares.end() ? 0 : share->second;
 }
 
@@ -64,7 +63,8 @@ Reading read_against(const Rounds& rounds, const TimeBaseline& time, const Contr
 
 Reading read_against_slowest_probe(const Rounds& rounds, const TimeBaseline& time) {
   Reading least = read_against(rounds, time, time.probes);
-  const double most_memory = std::min(1.0, kHiddenMemoryShare + memory_share(time.probes));
+  const double most_memory =
+      std::min(1.0, kHiddenMemoryShare + share_of(time.probes, series::kMemory));
   const auto allow_for = [&](const Shares& shares) {
     if (std::ranges::all_of(shares,
                             [&](auto& one) { return time.series_ns.contains(one.first); })) {

@@ -16,7 +16,8 @@ using Shares = std::map<std::string, double>;
 /// this part of the change.
 inline constexpr double kUnknownSlope = 0.04;
 
-double memory_share(const Control& control);
+/// 0 for a series that is no part of it.
+double share_of(const Control& control, const char* series_name);
 
 /// The case's time in each round, if it is as it was when recorded.
 std::vector<double> predict(const Rounds& rounds, const TimeBaseline& time, const Shares& shares);

@@ -22,7 +22,7 @@ constexpr double kMovedDrift = 0.001;
 /// A few processes can agree by chance, so the spread that is expected of them counts as this many
 /// more.
 constexpr double kPriorWeight = 3;
-/// What is further than this many standard deviations from the expected is something else.
+/// A reading or a spread is far from the expected one beyond this many standard deviations.
 constexpr double kFarSpreads = 3;
 
 double square(double value) { return value * value; }

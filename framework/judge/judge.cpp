@@ -8,6 +8,7 @@
 #include "judge/clocks.h"
 #include "judge/costs.h"
 #include "judge/counts.h"
+#include "judge/trust.h"
 
 namespace perfgate {
 namespace {

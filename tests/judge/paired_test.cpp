@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "judge/clocks.h"
+#include "judge/trust.h"
 #include "support/judging.h"
 #include "support/random.h"
 
