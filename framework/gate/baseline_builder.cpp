@@ -84,6 +84,9 @@ void BaselineBuilder::measure() {
     const double share = std::clamp(budget_seconds({}, runner_.info()) / kAmpleBudgetSeconds,
                                     kLeastSampleShare, 1.0);
     time_prepared(side, iterations_, {}, share);
+    if (wants_cache_curve(processes)) {
+      side.process.cache_curve_ns = worker->time_cache_curve();
+    }
     side.process.profile = is_early ? worker->profile() : Profile{};
     trace_timed(side, {}, share);
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/system.h"
+#include "judge/cache_loss.h"
 #include "judge/trust.h"
 #include "store/evidence_file.h"
 #include "store/upgrade.h"
@@ -207,6 +208,9 @@ void Measurer::add_process(const Judgement& so_far, const Runners& runners, Run&
         so_far.wants_controls || other == nullptr || !own.process.paired.host_rounds.empty();
     if (has_baselines && wants_controls && own.process.controlled.rounds.empty()) {
       time_prepared(own, prepare(), injected_, share);
+    }
+    if (!own.process.controlled.rounds.empty() && has_cache_curve(evidence.reference)) {
+      own.process.cache_curve_ns = own.worker->time_cache_curve();
     }
     own.process.profile = profile ? own.worker->profile() : Profile{};
     trace_in_turn(base, own, injected_);

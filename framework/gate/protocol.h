@@ -4,8 +4,8 @@
 //
 //   worker: Hello                      orchestrator: Proceed, or ListTests for a fuller Hello
 //   worker: CaseInfo, at each macro    orchestrator: CallPlan, Rehearse, Prepare, SamplePlan,
-//                                        MovePages, TakeProfile, SampleStacks or WriteTrace, each
-//                                        answered or failed; and at last Proceed
+//                                        MovePages, CacheCurve, TakeProfile, SampleStacks or
+//                                        WriteTrace, each answered or failed; and at last Proceed
 //   worker: Finished
 //
 // A plain worker waits for Wake before its Hello, and is asked only for a PlainPlan.
@@ -111,6 +111,14 @@ struct MovePages {
   static void fields(auto& self, auto& field) { field("moved", self.moved); }
 };
 
+/// Asks for time_cache_curve(). It is also the answer.
+struct CacheCurve {
+  static constexpr const char* kName = "cache_curve";
+  std::vector<double> ns{};
+
+  static void fields(auto& self, auto& field) { field("ns", self.ns); }
+};
+
 struct TakeProfile {
   static constexpr const char* kName = "take_profile";
   static void fields(auto& /*self*/, auto& /*field*/) {}
@@ -190,7 +198,7 @@ inline constexpr const char* kMessageName<Stacks> = "stacks";
 using Message =
     std::variant<Hello, ListTests, Proceed, CaseInfo, CallPlan, Counts, Rehearse, Prepare,
                  SamplePlan, Timings, TakeProfile, Profile, Failure, Finished, WriteTrace,
-                 MovePages, SampleStacks, Stacks, Wake, PlainPlan, Footprint>;
+                 MovePages, CacheCurve, SampleStacks, Stacks, Wake, PlainPlan, Footprint>;
 
 void send_message(Channel& channel, const Message& message);
 /// One that this version does not know reads as a Failure.

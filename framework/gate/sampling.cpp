@@ -165,6 +165,7 @@ Process rounded(Process process) {
       }
     }
   }
+  round_each(process.cache_curve_ns);
   round_each(process.profile);
   return process;
 }

@@ -84,6 +84,7 @@ struct StageOf {
   const char* operator()(const Prepare& /*any*/) const { return "warming up"; }
   const char* operator()(const MovePages& /*any*/) const { return "warming up"; }
   const char* operator()(const SamplePlan& /*any*/) const { return "timing"; }
+  const char* operator()(const CacheCurve& /*any*/) const { return "timing the cache"; }
   const char* operator()(const TakeProfile& /*any*/) const { return "profiling its operators"; }
   const char* operator()(const SampleStacks& /*any*/) const { return "sampling its stacks"; }
   const char* operator()(const WriteTrace& /*any*/) const { return "writing its trace"; }

@@ -98,6 +98,7 @@ class Worker {
   Timings sample(const SamplePlan& plan);
   /// False once all have been moved.
   bool move_pages() { return ask<MovePages>(MovePages{}).moved; }
+  std::vector<double> time_cache_curve() { return ask<CacheCurve>(CacheCurve{}).ns; }
   Profile profile() { return ask<Profile>(TakeProfile{}); }
   Stacks sample_stacks(const SampleStacks& request) {
     take_turn();

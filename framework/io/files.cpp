@@ -85,7 +85,7 @@ std::string hash_file(const std::filesystem::path& path) {
   return stable_hash_of(std::ref(read));
 }
 
-std::vector<std::string> list_folder(const std::filesystem::path& folder) {
+std::vector<std::string> list_unsorted(const std::filesystem::path& folder) {
   // std::filesystem would parse a whole path for each entry.
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
   std::vector<std::string> names;
@@ -102,6 +102,11 @@ std::vector<std::string> list_folder(const std::filesystem::path& folder) {
   if (errno != 0 && errno != ENOENT) {
     throw_errno(folder.string() + ": cannot list");
   }
+  return names;
+}
+
+std::vector<std::string> list_folder(const std::filesystem::path& folder) {
+  std::vector<std::string> names = list_unsorted(folder);
   std::ranges::sort(names);
   return names;
 }

@@ -41,6 +41,8 @@ std::string hash_file(const std::filesystem::path& path);
 
 /// The names in a folder, in order. A missing folder has none, but an unreadable one is an error.
 std::vector<std::string> list_folder(const std::filesystem::path& folder);
+/// The same in no order.
+std::vector<std::string> list_unsorted(const std::filesystem::path& folder);
 
 /// After a crash at any point, the file is whole: either old or new. Makes missing folders, and
 /// follows a link. A pipe or a device is written in place.

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <tuple>
 
+#include "judge/backstop.h"
+#include "judge/clock_trial.h"
 #include "judge/control.h"
+#include "judge/overhead.h"
 #include "judge/processes.h"
 #include "judge/summary.h"
 #include "judge/trust.h"
@@ -15,37 +17,9 @@
 namespace perfgate {
 namespace {
 
-/// The chance that noise fails any time in a whole suite, which its cases share equally.
-constexpr double kSuiteFalseAlarms = 0.01;
-/// A case's clocks get most of its share. At most six other tests get a small one each: two
-/// backstops and the overhead, and if pairs follow stored times, those pairs and two of these
-/// again.
-constexpr double kSideTestShare = 0.05;
-constexpr double kMainTestShare = 1 - 6 * kSideTestShare;
-
-/// A step that has slowed by this much more than any probe has is not the machine's doing.
-constexpr double kGrossSlowdown = 0.35;
-
 /// Parts of the threshold. With a drift of the first, an estimate at the limit is never decided.
 constexpr double kFarDriftShare = 0.25;
 constexpr double kWideScatterShare = 0.75;
-
-/// The replay if every process could run it, and otherwise the probes.
-const Control& choose_control(const std::vector<Rounds>& processes, const TimeBaseline& time) {
-  return time.replay && processes.front().contains(series::kReplay) ? *time.replay : time.probes;
-}
-
-IntervalTest test_of(const Trial& trial, double share) {
-  const auto cases = static_cast<double>(std::max<std::int64_t>(trial.policy.suite_size, 1));
-  const auto count = trial.timings.front().host_rounds.empty() ? 1 : clocks().size();
-  return {kSuiteFalseAlarms * share / cases / static_cast<double>(count), trial.is_final};
-}
-
-std::vector<Reading> read_each(const std::vector<Rounds>& processes, const auto& read) {
-  std::vector<Reading> readings(processes.size());
-  std::ranges::transform(processes, readings.begin(), read);
-  return readings;
-}
 
 /// Puts times on the scale on which `unit` is the metric's baseline.
 std::vector<double> on_scale_of(const Metric& metric, double unit, std::vector<double> times) {
@@ -55,22 +29,20 @@ std::vector<double> on_scale_of(const Metric& metric, double unit, std::vector<d
   return times;
 }
 
-/// One clock of one trial.
 class ClockJudge {
  public:
-  ClockJudge(const Trial& trial, const MetricKind& clock)
-      : trial_(&trial),
-        clock_(&clock),
-        stored_(trial.reference.find_clock(clock.name)),
-        rounds_(rounds_by(trial.timings, clock.rounds)),
-        bound_(time_bound(trial.policy, trial.accepted(clock.name, 1))),
-        test_(test_of(trial, trial.evidence.is_second_try ? kSideTestShare : kMainTestShare)) {}
+  explicit ClockJudge(const ClockTrial& clock)
+      : clock_(&clock),
+        trial_(clock.trial),
+        stored_(clock.stored),
+        bound_(time_bound(trial_->policy, trial_->accepted(clock.kind->name, 1))),
+        test_(trial_->evidence.is_second_try ? side_test(*trial_) : main_test(*trial_)) {}
 
   [[nodiscard]] std::optional<Finding> judge() const {
     if (auto paired = by_pairs()) {
       return paired;
     }
-    if (rounds_.empty() || trial_->evidence.against == Against::kBaseBuild) {
+    if (clock_->rounds.empty() || trial_->evidence.against == Against::kBaseBuild) {
       return std::nullopt;
     }
     if (stored_ == nullptr) {
@@ -79,100 +51,31 @@ class ClockJudge {
     if (trial_->evidence.against != Against::kItself) {
       return by_stored_time();
     }
-    Metric unchanged = blank(clock_->name, stored_->step_ns());
+    Metric unchanged = clock_->blank(clock_->kind->name, stored_->step_ns());
     unchanged.verdict = Verdict::kPass;
     unchanged.current = stored_->step_ns();
     unchanged.ratio = 1;
     return Finding{unchanged};
   }
 
-  /// Each control cancels whatever slows it too, so the next one down keeps watch behind it.
-  /// `is_cleared`: pairs have passed the code itself, or it is unchanged, so one that cannot decide
-  /// in the end has no say.
-  void add_backstops(bool is_cleared, std::vector<Finding>& backstops) const {
-    const Against against = trial_->evidence.against;
-    if (stored_ == nullptr || rounds_.empty() || against == Against::kBaseBuild || is_blind()) {
-      return;
-    }
-    const auto add = [&](const Estimate& estimate, const Bound& bound) {
-      Metric metric = blank(metric::kBackstop, stored_->step_ns());
-      metric.threshold = bound.limit - 1;
-      Finding finding = by_interval(metric, estimate, bound, test_of(*trial_, kSideTestShare));
-      finding.metric.shown_only |= is_cleared && trial_->is_final && finding.need != Need::kNothing;
-      backstops.push_back(finding);
-    };
-    const Control& control = choose_control(rounds_, *stored_);
-    if (against != Against::kStoredTimes) {
-      const double margin =
-          std::max({misjudgement(control), cache_loss(control), trial_->policy.threshold / 2});
-      add(estimate(read_without_bursts(control), control), {.limit = 1 + margin});
-    }
-    if (&control != &stored_->probes && clock_->rounds != &Timings::host_rounds) {
-      const double gross =
-          1 + std::max({kGrossSlowdown, cache_loss(stored_->probes), trial_->policy.threshold});
-      const auto readings = read_each(
-          rounds_, [&](const Rounds& one) { return read_against_slowest_probe(one, *stored_); });
-      add(estimate_change(readings, logs(stored_->probes.ratios)),
-          {.limit = gross, .reference = gross});
-    }
-  }
-
  private:
-  [[nodiscard]] bool is_blind() const {
-    return clock_->rounds == &Timings::rounds &&
-           events_miss_the_work(stored_, trial_->reference.find_clock(metric::kHostTime));
-  }
-
-  [[nodiscard]] Metric blank(const char* name, double baseline_ns) const {
-    return {.name = name,
-            .unit = Unit::kNanoseconds,
-            .shown_only = trial_->shows_time_only || is_blind(),
-            .baseline = baseline_ns,
-            .threshold = trial_->policy.threshold};
-  }
-
-  /// A neighbour's burst can last through a process's few rounds beside its controls. If the step
-  /// was faster in its pair by more than they can be wrong by, it has slowed no more than it did
-  /// there.
-  [[nodiscard]] std::vector<Reading> read_without_bursts(const Control& control) const {
-    std::vector<Reading> readings;
-    for (const Process& process : trial_->evidence.processes) {
-      const Rounds& controlled = process.controlled.*clock_->rounds;
-      if (controlled.empty()) {
-        continue;
-      }
-      Reading& reading = readings.emplace_back(read_against(controlled, *stored_, control));
-      if (const Rounds& paired = process.paired.*clock_->rounds; !paired.empty()) {
-        const double ns = central_mean(paired.at(series::kCase));
-        if (central_mean(controlled.at(series::kCase)) > (1 + misjudgement(control)) * ns) {
-          reading.log_ratio = std::min(reading.log_ratio, std::log(ns / stored_->step_ns()));
-        }
-      }
-    }
-    return readings;
-  }
-
-  static Estimate estimate(const std::vector<Reading>& readings, const Control& control) {
-    return estimate_change(readings, logs(control.ratios), control.probe_share());
-  }
-
   [[nodiscard]] Finding by_stored_time() const {
-    const Control& control = choose_control(rounds_, *stored_);
-    const std::vector<Reading> readings =
-        read_each(rounds_, [&](const Rounds& one) { return read_against(one, *stored_, control); });
+    const Control& control = clock_->control();
+    const std::vector<Reading> readings = read_each(
+        clock_->rounds, [&](const Rounds& one) { return read_against(one, *stored_, control); });
     std::vector<double> ratios(readings.size());
     std::ranges::transform(readings, ratios.begin(),
                            [](const Reading& one) { return std::exp(one.log_ratio); });
-    Metric metric = blank(clock_->name, stored_->step_ns());
+    Metric metric = clock_->blank(clock_->kind->name, stored_->step_ns());
     const double unit = std::exp(mean(logs(control.ratios)));
     metric.baseline_samples = on_scale_of(metric, unit, control.ratios);
     metric.samples = on_scale_of(metric, unit, ratios);
-    const Estimate change = estimate(readings, control);
+    const Estimate change = estimate_change(readings, logs(control.ratios), control.probe_share());
     Finding finding = by_interval(metric, change, bound_,
                                   {.false_alarms = test_.false_alarms,
                                    .is_final = test_.is_final,
                                    .may_pass = has_had_cores(),
-                                   .doubt = std::log1p(cache_loss(control))});
+                                   .doubt = std::log1p(clock_->cache_loss(control))});
     // More processes rule nothing out on a machine that is so far from how it was recorded. They
     // may still confirm a large change.
     const bool is_large = change.value - 2 * change.drift > std::log(bound_.limit);
@@ -198,8 +101,8 @@ class ClockJudge {
     std::vector<double> own;
     std::vector<double> other;
     for (std::size_t pair = 0; pair < evidence.others.size(); ++pair) {
-      const Rounds& now = evidence.processes[pair].paired.*clock_->rounds;
-      const Rounds& before = evidence.others[pair].paired.*clock_->rounds;
+      const Rounds& now = evidence.processes[pair].paired.*clock_->kind->rounds;
+      const Rounds& before = evidence.others[pair].paired.*clock_->kind->rounds;
       // A trace of kernels can go missing on one side.
       if (!now.empty() && !before.empty() &&
           now.at(series::kCase).size() == before.at(series::kCase).size()) {
@@ -213,7 +116,8 @@ class ClockJudge {
       return std::nullopt;
     }
     const double unit = central_mean(other);
-    Metric metric = blank(clock_->name, stored_ != nullptr ? stored_->step_ns() : unit);
+    Metric metric =
+        clock_->blank(clock_->kind->name, stored_ != nullptr ? stored_->step_ns() : unit);
     metric.baseline_samples = on_scale_of(metric, unit, other);
     metric.samples = on_scale_of(metric, unit, own);
     const auto moved = std::ranges::count(evidence.processes, true, &Process::is_moved);
@@ -245,16 +149,17 @@ class ClockJudge {
   }
 
   [[nodiscard]] std::optional<Finding> unjudged() const {
-    const bool is_main = clock_->rounds == &Timings::rounds;
-    if (!is_main && (trial_->reference.clocks.empty() || clock_->rounds == &Timings::host_rounds)) {
+    const bool is_main = clock_->kind->rounds == &Timings::rounds;
+    if (!is_main &&
+        (trial_->reference.clocks.empty() || clock_->kind->rounds == &Timings::host_rounds)) {
       return std::nullopt;
     }
-    const std::vector<double> times = process_times(rounds_, series::kCase);
+    const std::vector<double> times = process_times(clock_->rounds, series::kCase);
     const double now = central_mean(times);
     const std::optional<double> elsewhere = trial_->reference.step_elsewhere_ns;
     // Only a launch-bound case cannot do without its kernels' time.
     const bool gates = !trial_->shows_time_only && (is_main || trial_->timings.back().launch_bound);
-    return Finding{{.name = clock_->name,
+    return Finding{{.name = clock_->kind->name,
                     .unit = Unit::kNanoseconds,
                     .shown_only = !gates,
                     .baseline = elsewhere,
@@ -263,35 +168,12 @@ class ClockJudge {
                     .samples = times}};
   }
 
+  const ClockTrial* clock_;
   const Trial* trial_;
-  const MetricKind* clock_;
   const TimeBaseline* stored_;
-  std::vector<Rounds> rounds_;
   Bound bound_;
   IntervalTest test_;
 };
-
-std::optional<Finding> judge_overhead(const Trial& trial) {
-  const std::vector<Rounds> rounds = rounds_by(trial.timings, &Timings::rounds);
-  if (!rounds.front().contains(series::kTwin)) {
-    return std::nullopt;
-  }
-  const std::optional<double> most = trial.policy.max_overhead;
-  Metric metric{.name = metric::kOverhead,
-                .unit = Unit::kTimes,
-                .shown_only = trial.shows_time_only || !most,
-                .limit = most};
-  if (const TimeBaseline* const stored = trial.reference.find_clock(metric::kTime);
-      stored != nullptr && stored->series_ns.contains(series::kTwin)) {
-    metric.baseline = stored->step_ns() / stored->series_ns.at(series::kTwin);
-  }
-  const auto readings = read_each(rounds, [](const Rounds& one) {
-    return read_pair(one.at(series::kCase), one.at(series::kTwin));
-  });
-  const double limit = most.value_or(std::numeric_limits<double>::infinity());
-  return by_interval(metric, estimate_paired(readings), {.limit = limit, .reference = limit},
-                     test_of(trial, kSideTestShare));
-}
 
 /// For a step that leaks too much to be timed.
 std::vector<Finding> show_rough_time(const Trial& trial) {
@@ -324,15 +206,16 @@ std::vector<Finding> judge_clocks(const Trial& trial) {
   }
   std::vector<Finding> findings;
   std::vector<Finding> backstops;
-  for (const MetricKind& clock : clocks()) {
-    const ClockJudge judge(trial, clock);
-    const std::optional<Finding> finding = judge.judge();
+  for (const MetricKind& kind : clocks()) {
+    const ClockTrial clock(trial, kind);
+    const std::optional<Finding> finding = ClockJudge(clock).judge();
     if (finding) {
       findings.push_back(*finding);
     }
-    judge.add_backstops(finding && finding->metric.verdict >= Verdict::kImproved &&
-                            trial.evidence.against != Against::kStoredTimes,
-                        backstops);
+    add_backstops(clock,
+                  finding && finding->metric.verdict >= Verdict::kImproved &&
+                      trial.evidence.against != Against::kStoredTimes,
+                  backstops);
   }
   if (!backstops.empty()) {
     findings.push_back(std::ranges::min(backstops, {}, [](const Finding& one) {
@@ -358,12 +241,8 @@ std::optional<Remark> name_control(const Trial& trial) {
     case Against::kBaseBuild:
       return Remark{Remark::kBaseBuild};
     default:
-      return describe_control(choose_control(rounds_by(trial.timings, &Timings::rounds), *stored));
+      return describe_control(ClockTrial(trial, clocks().front()).control());
   }
-}
-
-bool events_miss_the_work(const TimeBaseline* events, const TimeBaseline* host) {
-  return events != nullptr && host != nullptr && events->step_ns() < host->step_ns() / 2;
 }
 
 }  // namespace perfgate

@@ -17,7 +17,4 @@ std::vector<Finding> judge_clocks(const Trial& trial);
 /// What they were held against. Absent if nothing was.
 std::optional<Remark> name_control(const Trial& trial);
 
-/// Events round work that runs on other streams time only noise, and the other clocks decide.
-bool events_miss_the_work(const TimeBaseline* events, const TimeBaseline* host);
-
 }  // namespace perfgate

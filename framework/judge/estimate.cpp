@@ -38,8 +38,8 @@ struct VariancePart {
 
 /// What is known before the readings are.
 struct Prior {
-  VariancePart spread;  ///< Of one undisturbed process.
-  double weight = kPriorWeight;
+  VariancePart spread;           ///< Of one undisturbed process.
+  double weight = kPriorWeight;  ///< How many readings that counts as, beside their own scatter.
   double centre = 0;
   VariancePart centre_error{};
   double floor = 0;

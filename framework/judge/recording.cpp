@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge/clocks.h"
+#include "judge/cache_loss.h"
+#include "judge/clock_trial.h"
 #include "judge/control_fit.h"
 #include "judge/costs.h"
 #include "judge/processes.h"
@@ -43,18 +44,44 @@ void fit_times(const std::vector<Timings>& processes, Baseline& baseline) {
   baseline.time = fit_time_baseline(rounds_by(processes, &Timings::rounds), device);
 }
 
+bool is_whole(const Baseline& baseline, const Policy& policy) {
+  const TimeBaseline& on_host = baseline.host_time ? *baseline.host_time : baseline.time;
+  return is_precise(baseline, policy) &&
+         (!is_bound_by_memory(on_host.probes) || !on_host.cache_curve_ns.empty());
+}
+
 }  // namespace
 
 Baseline summarise(Processes processes, const Policy& policy) {
   const std::vector<Timings> timings = timings_of(processes);
   Baseline baseline;
   fit_times(timings, baseline);
+  for (TimeBaseline* const time :
+       {&baseline.time, baseline.host_time ? &*baseline.host_time : nullptr}) {
+    if (time != nullptr && is_bound_by_memory(time->probes)) {
+      time->cache_curve_ns = typical_cache_curve(processes);
+    }
+  }
   baseline.memory = largest_memory(processes);
   baseline.call_summary = summarise_calls(processes, policy.threshold);
   baseline.costs = summarise_costs(processes);
   baseline.own_wait_share = own_wait_share(timings);
   baseline.profile = average_profile(processes);
   return baseline;
+}
+
+bool wants_cache_curve(Processes processes) {
+  // Once it has begun it goes on, so that the curve meets the machine as the times do.
+  if (std::ranges::any_of(processes, [](auto& one) { return !one.cache_curve_ns.empty(); })) {
+    return true;
+  }
+  const std::vector<Timings> timings = timings_of(processes);
+  if (std::ssize(timings) < kSecondOpinion) {
+    return false;
+  }
+  Baseline so_far;
+  fit_times(timings, so_far);
+  return is_bound_by_memory(so_far.host_time.value_or(so_far.time).probes);
 }
 
 double largest_error(const Baseline& baseline) {
@@ -86,7 +113,7 @@ bool is_precise(const Baseline& baseline, const Policy& policy) {
 bool is_recorded(Processes processes, const Policy& policy, bool could_go_on) {
   const std::int64_t timed = std::ssize(timings_of(processes));
   return std::ssize(processes) >= kMostProcesses || (timed >= kFirstTest && !could_go_on) ||
-         (timed >= kRecordedProcesses && is_precise(summarise(processes, policy), policy));
+         (timed >= kRecordedProcesses && is_whole(summarise(processes, policy), policy));
 }
 
 }  // namespace perfgate

@@ -11,6 +11,9 @@ namespace perfgate {
 /// least two of the processes must have been timed.
 Baseline summarise(Processes processes, const Policy& policy);
 
+/// Whether the next process is to take a cache curve.
+bool wants_cache_curve(Processes processes);
+
 /// The standard error of the baseline's least precise time, among those that gate.
 double largest_error(const Baseline& baseline);
 /// What that has to be under, for a check to confirm a slowdown of the threshold.

@@ -22,12 +22,6 @@ double misjudgement(const Control& control) {
                       kMemoryMisjudgement * share_of(control, series::kMemory));
 }
 
-double cache_loss(const Control& control) {
-  constexpr double kAnyStepsShare = 0.3;
-  constexpr double kLossByShare = 3;
-  return kLossByShare * std::max(0.0, share_of(control, series::kMemory) - kAnyStepsShare);
-}
-
 bool may_pair(const Reference& reference, const Policy& policy) {
   return !reference.clocks.empty() && !policy.advisory &&
          (!reference.calls || reference.calls->is_steady());

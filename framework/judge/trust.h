@@ -8,9 +8,6 @@ namespace perfgate {
 
 /// The part of the step's time by which its control can be wrong about the machine.
 double misjudgement(const Control& control);
-/// How much slower the step may be for losing the last cache to a neighbour. The memory probe is
-/// small enough to keep its place there. A step with a share of 0.8 has run 2.5 times as long.
-double cache_loss(const Control& control);
 
 /// Whether the reference's build could decide its time, and whether it must.
 bool may_pair(const Reference& reference, const Policy& policy);

@@ -1,6 +1,7 @@
 #include "judge/worse.h"
 
 #include "judge/calls.h"
+#include "judge/clock_trial.h"
 #include "judge/clocks.h"
 #include "judge/costs.h"
 #include "judge/counts.h"

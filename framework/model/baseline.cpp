@@ -105,6 +105,9 @@ void TimeBaseline::validate() const {
   for (const auto& [name, nanoseconds] : series_ns) {
     require_plausible("series_ns." + one_line(name), nanoseconds);
   }
+  for (const double nanoseconds : cache_curve_ns) {
+    require_plausible("a time in cache_curve_ns", nanoseconds);
+  }
   validate_control(probes, *this);
   if (replay) {
     validate_control(*replay, *this);

@@ -58,6 +58,9 @@ struct TimeBaseline {
   std::map<std::string, double> series_ns;  ///< The typical iteration of each series.
   std::optional<Control> replay;            ///< Absent where the trace cannot be replayed.
   Control probes;
+  /// For a step that is bound by memory: the typical time to copy a block within more and more
+  /// data.
+  std::vector<double> cache_curve_ns{};
 
   [[nodiscard]] double step_ns() const { return series_ns.at(series::kCase); }
   /// The better one that it has.
@@ -68,6 +71,7 @@ struct TimeBaseline {
     field("series_ns", self.series_ns, Rule::kPositive);
     field("replay", self.replay);
     field("probes", self.probes);
+    field.sparse("cache_curve_ns", self.cache_curve_ns, Rule::kPositive);
   }
 };
 

@@ -65,6 +65,9 @@ void Process::validate() const {
     validate_rounds(controlled.*clock.rounds);
     validate_rounds(paired.*clock.rounds);
   }
+  for (const double nanoseconds : cache_curve_ns) {
+    require_plausible("a time in cache_curve_ns", nanoseconds);
+  }
   if (calls) {
     validate_calls(*calls);
   }

@@ -28,7 +28,9 @@ struct Process {
   Work work{};
   Timings controlled{};  ///< In turn with its replay and the probes. A later pair may lack it.
   Timings paired{};      ///< In turn with a process of the other build.
-  Profile profile{};     ///< Taken once the case looks slower.
+  /// Taken just after the `controlled` times, if the step is bound by memory.
+  std::vector<double> cache_curve_ns{};
+  Profile profile{};                     ///< Taken once the case looks slower.
   std::optional<Footprint> footprint{};  ///< That of a plain process which ran just after it.
 
   /// The first of the two that it has. A step that leaks much has neither.
@@ -53,6 +55,7 @@ struct Process {
     field("work", self.work);
     field.sparse("controlled", self.controlled);
     field.sparse("paired", self.paired);
+    field.sparse("cache_curve_ns", self.cache_curve_ns, Rule::kPositive);
     field.sparse("profile", self.profile, Rule::kNonNegative);
     field("footprint", self.footprint);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <functional>
+#include <set>
 #include <tuple>
 
 #include "io/error.h"
@@ -35,12 +36,19 @@ std::string test_stem(const std::string& test) {
   return exact ? stem : fmt::format("_{}={}", stem, stable_hash(test).substr(8));
 }
 
-std::vector<std::string> baselines_in(const fs::path& folder) {
-  std::vector<std::string> names = list_folder(folder);
+std::vector<std::string> baselines_among(std::vector<std::string> names) {
   std::erase_if(names, [](const std::string& name) {
     return !name.ends_with(".json") || name.starts_with('.');
   });
   return names;
+}
+
+std::int64_t count_distinct(const std::vector<std::string>& one,
+                            const std::vector<std::string>& other) {
+  const auto& [few, many] = one.size() < other.size() ? std::tie(one, other) : std::tie(other, one);
+  const std::set<std::string_view> known(few.begin(), few.end());
+  return std::ssize(few) +
+         std::ranges::count_if(many, [&](std::string_view name) { return !known.contains(name); });
 }
 
 std::vector<int> version_numbers(const std::string& version) {
@@ -71,7 +79,7 @@ std::vector<fs::path> committed_files(const fs::path& folder) {
   for (const std::string& key : list_folder(folder)) {
     if (key != "local" && key != kReasonsFolder && fs::is_directory(folder / key)) {
       require_inside(folder, folder / key);
-      for (const std::string& name : baselines_in(folder / key)) {
+      for (const std::string& name : baselines_among(list_folder(folder / key))) {
         files.push_back(folder / key / name);
       }
     }
@@ -93,12 +101,9 @@ Store::Store(fs::path folder, Environment environment)
       environment_(std::move(environment)),
       key_(environment_key(environment_)),
       project_(read_project(folder_)),
-      committed_(baselines_in(own_folder(false))),
-      local_(baselines_in(own_folder(true))),
-      suite_size_(std::ssize(committed_) +
-                  std::ranges::count_if(local_, [&](const std::string& name) {
-                    return !std::ranges::binary_search(committed_, name);
-                  })) {}
+      committed_(baselines_among(list_unsorted(own_folder(false)))),
+      local_(baselines_among(list_unsorted(own_folder(true)))),
+      suite_size_(count_distinct(committed_, local_)) {}
 
 fs::path Store::own_folder(bool local) const {
   fs::path own = (local ? folder_ / "local" : folder_) / key_;
@@ -161,12 +166,15 @@ Baselines Store::find(const CaseId& id) const {
 std::vector<std::string> Store::files_of(const std::string& test, bool local) const {
   const std::vector<std::string>& names = local ? local_ : committed_;
   const std::string stem = test_stem(test);
-  // A comma sorts just after the plus that starts a hash.
-  std::vector<std::string> files(std::ranges::lower_bound(names, stem + "+"),
-                                 std::ranges::lower_bound(names, stem + ","));
-  if (std::ranges::binary_search(names, stem + ".json")) {
-    files.push_back(stem + ".json");
+  std::vector<std::string> files;
+  for (const std::string_view name : names) {
+    // A plus starts the hash of a label and parameters.
+    if (name.starts_with(stem) &&
+        (name.substr(stem.size()).starts_with('+') || name.substr(stem.size()) == ".json")) {
+      files.emplace_back(name);
+    }
   }
+  std::ranges::sort(files);
   return files;
 }
 
@@ -203,7 +211,7 @@ std::vector<BaselinePtr> Store::load_others(const std::string& test,
 std::vector<BaselinePtr> Store::load_all(bool local) const {
   const fs::path own = own_folder(local);
   std::vector<BaselinePtr> baselines;
-  for (const std::string& name : baselines_in(own)) {
+  for (const std::string& name : baselines_among(list_folder(own))) {
     baselines.push_back(load(own / name, local));
   }
   return baselines;

@@ -57,7 +57,8 @@ class Store {
   Environment environment_;
   std::string key_;
   Project project_;
-  std::vector<std::string> committed_;  ///< File names, in order.
+  /// File names, unsorted: under ctest, each test opens the whole store for its own few.
+  std::vector<std::string> committed_;
   std::vector<std::string> local_;
   std::int64_t suite_size_ = 0;
 };

@@ -7,6 +7,7 @@
 
 #include "io/error.h"
 #include "io/system.h"
+#include "measure/cache_curve.h"
 #include "measure/host_memory.h"
 #include "measure/own_code.h"
 #include "measure/probes.h"
@@ -186,6 +187,10 @@ class CaseServer {
   Message operator()(const MovePages& /*request*/) { return MovePages{pages_.move_next_piece()}; }
 
   Message operator()(const SamplePlan& plan) { return sampler_.sample(plan); }
+
+  Message operator()(const CacheCurve& /*request*/) {
+    return CacheCurve{time_cache_curve(*device_, clock_)};
+  }
 
   Message operator()(const TakeProfile& /*request*/) {
     return adapter().profile(*device_, clock_, step_, before_each_);

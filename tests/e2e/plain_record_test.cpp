@@ -41,6 +41,20 @@ TEST_F(E2ePlainRecord, EachLabelOfATestHasItsOwnBaseline) {
   EXPECT_TRUE(checked.gave("Labels.Distinct [new]", Verdict::kNoBaseline));
 }
 
+TEST(E2eCacheCurve, IsRecordedAndTellsALostCacheFromASlowdown) {
+  Sandbox box{STAND_IN, FIXTURE_LIST};
+  const Words more{"--budget", "600"};
+  box.variables["STAND_IN_CACHE"] = "1";
+  ASSERT_TRUE(box.perfgate("record", "*", more).exited(0));
+  EXPECT_EQ(read_baseline(box.baseline("Suite.Case0")).time.cache_curve_ns,
+            (std::vector<double>{1000, 2000}));
+  box.variables["STAND_IN_TIME"] = "1.5";
+  const std::string name = "Suite.Case0 (batch=8)";
+  EXPECT_TRUE(box.perfgate("check", "*", more).gave(name, Verdict::kRegressed));
+  box.variables["STAND_IN_CACHE"] = "1.5";
+  EXPECT_TRUE(box.perfgate("check", "*", more).gave(name, Verdict::kInconclusive));
+}
+
 /// On a program whose times are what a test says. Its baseline is too imprecise to decide +8%.
 class E2eUndecided : public testing::Test {
  protected:

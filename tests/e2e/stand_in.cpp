@@ -2,7 +2,9 @@
 // are Suite.Case0 and so on, and a filter is either "*" or one name. STAND_IN_* variables change
 // it.
 
+#include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 #include "gate/protocol.h"
 #include "io/system.h"
@@ -57,7 +59,17 @@ class StandIn {
   Message operator()(const Rehearse& /*request*/) { return Rehearse{}; }
   Message operator()(const Prepare& /*request*/) { return Prepare{sample_.iterations}; }
   Message operator()(const SamplePlan& /*plan*/) {
-    return Timings{steady_rounds(std::stod(setting("TIME", "1"))), {}};
+    Rounds rounds = steady_rounds(std::stod(setting("TIME", "1")));
+    if (!setting("CACHE", "").empty()) {  // The step is bound by memory, whose speed moves.
+      rounds.erase(series::kReplay);
+      for (const char* const name : {series::kCase, series::kMemory}) {
+        std::ranges::for_each(rounds[name] | std::views::take(8), [](double& ns) { ns *= 1.2; });
+      }
+    }
+    return Timings{rounds, {}};
+  }
+  Message operator()(const CacheCurve& /*request*/) {
+    return CacheCurve{{1000, 2000 * std::stod(setting("CACHE", "1"))}};
   }
   Message operator()(const TakeProfile& /*request*/) { return sample_.profile; }
   Message operator()(const SampleStacks& /*request*/) { return Stacks{}; }

@@ -23,6 +23,7 @@ class PairedTest : public testing::Test {
     return judge_with(blank(Against::kPairs), [&](Evidence& evidence, Need /*any*/) {
       const Timings own{steady_rounds(own_scale * std::exp(spread * random.normal()))};
       evidence.processes.emplace_back(process_of(*stored, own)).paired = own;
+      evidence.processes.back().cache_curve_ns = curve;
       evidence.others.emplace_back(process_of(*stored)).paired = {
           steady_rounds(reference_scale * std::exp(spread * random.normal()))};
     });
@@ -48,7 +49,9 @@ class PairedTest : public testing::Test {
   }
 
   CaseResult run_alone(double scale, Against against = Against::kStoredTimes) {
-    return judge_repeating(blank(against), process_of(*stored, {steady_rounds(scale)}));
+    Process process = process_of(*stored, {steady_rounds(scale)});
+    process.cache_curve_ns = curve;
+    return judge_repeating(blank(against), process);
   }
 
   Evidence blank(Against against) {
@@ -60,6 +63,7 @@ class PairedTest : public testing::Test {
   std::shared_ptr<StoredBaseline> stored = std::make_shared<StoredBaseline>();
   Policy policy{.suite_size = 8};
   Random random{1};
+  std::vector<double> curve;  ///< Today's.
   std::string moved;
   int with_controls = 0;
 };
@@ -98,13 +102,27 @@ TEST_F(PairedTest, WhatSlowsBothBuildsFailsTheBackstop) {
   EXPECT_TRUE(has_remark(result.cause, Remark::kBothBuildsSlowed));
 }
 
-TEST_F(PairedTest, AStepThatIsBoundByMemoryMayLoseItsCacheToANeighbour) {
+TEST_F(PairedTest, WithNoCurveAStepThatIsBoundByMemoryMayHaveLostItsCache) {
   stored->time.probes.shares = {{series::kMemory, 0.8}, {series::kLatency, 0.2}};
   EXPECT_EQ(run(1.7, 1.7).verdict, kPass);
   EXPECT_EQ(run_alone(1.7).verdict, kInconclusive);
   EXPECT_EQ(run(1.7, 1.7 * 1.1).verdict, kRegressed);
   EXPECT_EQ(run(3, 3).verdict, kRegressed);
   EXPECT_EQ(run_alone(3).verdict, kRegressed);
+}
+
+TEST_F(PairedTest, AStepIsExcusedOnlyForAsMuchOfTheCacheAsItsCurveHasLost) {
+  stored->time.probes.shares = {{series::kMemory, 0.8}, {series::kLatency, 0.2}};
+  curve = stored->time.cache_curve_ns = {1000, 1000, 2000, 3000};
+  EXPECT_EQ(run(1.2, 1.2).verdict, kPass);
+  EXPECT_EQ(run(1.3, 1.3).verdict, kRegressed);
+  EXPECT_EQ(run_alone(1.3).verdict, kRegressed);
+  curve[2] *= 1.5;
+  EXPECT_EQ(run(1.7, 1.7).verdict, kPass);
+  EXPECT_EQ(run_alone(1.7).verdict, kInconclusive);
+  EXPECT_EQ(run(2, 2).verdict, kRegressed);
+  curve[2] *= 10;
+  EXPECT_EQ(run(3, 3).verdict, kRegressed);
 }
 
 TEST_F(PairedTest, AReplayStillCatchesASmallSlowdownOfBothBuilds) {
