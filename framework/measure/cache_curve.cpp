@@ -1,13 +1,12 @@
 #include "measure/cache_curve.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <span>
 
 #include "judge/summary.h"
+#include "measure/host.h"
 #include "measure/stopwatch.h"
 
 namespace perfgate {
@@ -15,9 +14,9 @@ namespace {
 
 constexpr std::size_t kMebibyte = 1 << 20;
 constexpr std::size_t kCopiedBlock = 64 << 10;
-/// A cache takes more than one pass to let new data in.
-constexpr int kWarmingPasses = 2;
-constexpr int kTimedPasses = 3;
+/// A cache takes many passes to let new data in.
+constexpr std::size_t kWarmingBytes = 128 * kMebibyte;
+constexpr std::size_t kTimedPasses = 3;
 
 /// Copies its first half to its second.
 double time_pass(std::span<char> data, Device& device, Clock& clock) {
@@ -35,14 +34,13 @@ double time_pass(std::span<char> data, Device& device, Clock& clock) {
 }  // namespace
 
 std::vector<double> time_cache_curve(Device& device, Clock& clock) {
-  const auto cache = static_cast<std::size_t>(std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L));
-  std::vector<char> buffer(std::clamp(std::bit_ceil(2 * cache), 64 * kMebibyte, 256 * kMebibyte),
-                           1);
+  std::vector<char> buffer(
+      std::clamp(std::bit_ceil(2 * cache_bytes(3)), 64 * kMebibyte, 256 * kMebibyte), 1);
   std::vector<double> curve;
   for (std::size_t size = 8 * kMebibyte; size <= buffer.size(); size *= 2) {
-    std::vector<double> passes(kWarmingPasses + kTimedPasses);
+    std::vector<double> passes(std::max<std::size_t>(kWarmingBytes / size, 1) + kTimedPasses);
     std::ranges::generate(passes, [&] { return time_pass({buffer.data(), size}, device, clock); });
-    curve.push_back(quantile(std::span(passes).subspan(kWarmingPasses), 0.5));
+    curve.push_back(quantile(std::span(passes).last(kTimedPasses), 0.5));
   }
   return curve;
 }

@@ -21,6 +21,14 @@ Environment describe_host(const Device& device) {
   return environment;
 }
 
+std::size_t cache_bytes(int level) {
+  // sysconf() would do, but its answer for one CPU differs between versions of glibc.
+  std::ifstream size(fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", level));
+  std::size_t kibibytes = 0;
+  size >> kibibytes;
+  return kibibytes * 1024;
+}
+
 std::string describe_cpu() {
   std::map<std::string, std::string> facts;
   std::ifstream cpuinfo("/proc/cpuinfo");
@@ -32,12 +40,8 @@ std::string describe_cpu() {
   const auto either = [&](const char* x86_key, const char* arm_key) {
     return facts[facts.contains(x86_key) ? x86_key : arm_key];
   };
-  // sysconf() would do, but its answer for one CPU differs between versions of glibc.
   const auto cache = [](int level) {
-    std::ifstream size(fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", level));
-    double kibibytes = 0;
-    size >> kibibytes;
-    return format_bytes(kibibytes * 1024);
+    return format_bytes(static_cast<double>(cache_bytes(level)));
   };
   return fmt::format(
       "{}, family {}, model {}, L2 {}, L3 {}", either("model name", "CPU implementer"),
