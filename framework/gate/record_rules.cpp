@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "judge/recording.h"
 #include "judge/summary.h"
 #include "judge/worse.h"
 #include "store/upgrade.h"
@@ -95,7 +96,7 @@ bool needs_update(const CaseResult& result, const Baseline& stored, const Gated&
     return !metric.baseline && kind.gating != Gating::kOverhead &&
            (kind.gating != Gating::kNever || kind.memory_key != nullptr);
   });
-  if ((outdated || may_hold_data(stored)) &&
+  if ((outdated || lacks_cache_curve(stored) || may_hold_data(stored)) &&
       overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
     return true;
   }

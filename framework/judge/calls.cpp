@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "judge/cache_loss.h"
 #include "judge/watched_calls.h"
 
 namespace perfgate {
@@ -11,6 +12,8 @@ namespace {
 constexpr double kStartupFactor = 1.5;
 /// A short start-up is mostly page faults, whose cost in a VM moves by several times.
 constexpr double kStartupSlackNs = 20e6;
+/// Stalls come in runs, so what they share by chance can be this many times what is expected.
+constexpr double kChances = 4;
 
 Metric call_metric(const char* name, double now_ns, const Metric& time) {
   return {
@@ -45,10 +48,17 @@ Finding judge_stalls(const CallChange& change) {
     return {before_ns * growth, change.processes};
   };
   const double accepted_ns = before_ns * change.accepted_stalls;
-  // Stalls on the same calls of every process are the step's own.
-  const Finding on_same_calls = by_agreement(
-      mean, with_stalls(change.now.sure_share, change.before.sure_share),
-      {accepted_ns * (1 + change.threshold / 2), before_ns / (1 + change.threshold)}, kFirstTest);
+  // Stalls on the same calls of every process are the step's own. Where there are so many that
+  // they may have met by chance, it takes more processes to show that.
+  const Bound same{accepted_ns * (1 + change.threshold / 2), before_ns / (1 + change.threshold)};
+  const Agreed sure = with_stalls(change.now.sure_share, change.before.sure_share);
+  const double beyond_chance =
+      std::max(0.0, change.now.sure_share - kChances * change.chance_share);
+  const bool may_be_chance =
+      sure.value > same.limit &&
+      with_stalls(beyond_chance, change.before.sure_share).value <= same.limit;
+  const Finding on_same_calls =
+      by_agreement(mean, sure, same, may_be_chance ? change.processes + 1 : kFirstTest);
   // Others may be the machine's, so they must be larger, and in more processes.
   const Finding on_any_calls = by_agreement(
       mean, with_stalls(change.now.hidden_share, std::ranges::max(change.before.stall_shares)),
@@ -93,7 +103,9 @@ std::vector<Finding> judge_calls(const Trial& trial, const Metric& time) {
   if (watched.empty() || time.is_rough()) {
     return {};
   }
-  const CallSummary now = *summarise_calls(trial.evidence.processes, trial.policy.threshold);
+  const TimeBaseline* const stored = trial.reference.find_clock(time.name);
+  const CallSummary now = *summarise_calls(trial.evidence.processes, trial.policy.threshold,
+                                           stored != nullptr && is_bound_by_memory(stored->probes));
   std::vector<Finding> findings;
   if (const auto& before = trial.reference.calls; before && time.threshold) {
     const CallChange change{
@@ -105,7 +117,8 @@ std::vector<Finding> judge_calls(const Trial& trial, const Metric& time) {
         trial.policy.threshold,
         trial.is_final,
         accepted_stalls(trial),
-        trial.accepted(metric::kStartupTime, before->startup_ns)};
+        trial.accepted(metric::kStartupTime, before->startup_ns),
+        chance_share(watched)};
     findings = {judge_stalls(change), judge_startup(change)};
   } else {
     findings = {

@@ -21,6 +21,7 @@ struct CallChange {
   /// What a branch has accepted: a factor on the mean, and a start-up.
   double accepted_stalls = 1;
   double accepted_startup_ns = 0;
+  double chance_share = 0;  ///< Of today's processes.
 };
 Finding judge_stalls(const CallChange& change);
 Finding judge_startup(const CallChange& change);

@@ -44,10 +44,8 @@ void fit_times(const std::vector<Timings>& processes, Baseline& baseline) {
   baseline.time = fit_time_baseline(rounds_by(processes, &Timings::rounds), device);
 }
 
-bool is_whole(const Baseline& baseline, const Policy& policy) {
-  const TimeBaseline& on_host = baseline.host_time ? *baseline.host_time : baseline.time;
-  return is_precise(baseline, policy) &&
-         (!is_bound_by_memory(on_host.probes) || !on_host.cache_curve_ns.empty());
+auto& by_host_clock(auto& baseline) {
+  return baseline.host_time ? *baseline.host_time : baseline.time;
 }
 
 }  // namespace
@@ -56,14 +54,13 @@ Baseline summarise(Processes processes, const Policy& policy) {
   const std::vector<Timings> timings = timings_of(processes);
   Baseline baseline;
   fit_times(timings, baseline);
-  for (TimeBaseline* const time :
-       {&baseline.time, baseline.host_time ? &*baseline.host_time : nullptr}) {
-    if (time != nullptr && is_bound_by_memory(time->probes)) {
-      time->cache_curve_ns = typical_cache_curve(processes);
-    }
+  const bool is_bound = is_bound_by_memory(by_host_clock(baseline).probes);
+  if (is_bound) {
+    baseline.time.cache_curve_ns = by_host_clock(baseline).cache_curve_ns =
+        typical_cache_curve(processes);
   }
   baseline.memory = largest_memory(processes);
-  baseline.call_summary = summarise_calls(processes, policy.threshold);
+  baseline.call_summary = summarise_calls(processes, policy.threshold, is_bound);
   baseline.costs = summarise_costs(processes);
   baseline.own_wait_share = own_wait_share(timings);
   baseline.profile = average_profile(processes);
@@ -81,7 +78,12 @@ bool wants_cache_curve(Processes processes) {
   }
   Baseline so_far;
   fit_times(timings, so_far);
-  return is_bound_by_memory(so_far.host_time.value_or(so_far.time).probes);
+  return is_bound_by_memory(by_host_clock(so_far).probes);
+}
+
+bool lacks_cache_curve(const Baseline& baseline) {
+  const TimeBaseline& time = by_host_clock(baseline);
+  return is_bound_by_memory(time.probes) && time.cache_curve_ns.empty();
 }
 
 double largest_error(const Baseline& baseline) {
@@ -112,8 +114,14 @@ bool is_precise(const Baseline& baseline, const Policy& policy) {
 
 bool is_recorded(Processes processes, const Policy& policy, bool could_go_on) {
   const std::int64_t timed = std::ssize(timings_of(processes));
-  return std::ssize(processes) >= kMostProcesses || (timed >= kFirstTest && !could_go_on) ||
-         (timed >= kRecordedProcesses && is_whole(summarise(processes, policy), policy));
+  if (std::ssize(processes) >= kMostProcesses || (timed >= kFirstTest && !could_go_on)) {
+    return true;
+  }
+  if (timed < kRecordedProcesses) {
+    return false;
+  }
+  const Baseline baseline = summarise(processes, policy);
+  return is_precise(baseline, policy) && !lacks_cache_curve(baseline);
 }
 
 }  // namespace perfgate

@@ -13,6 +13,8 @@ Baseline summarise(Processes processes, const Policy& policy);
 
 /// Whether the next process is to take a cache curve.
 bool wants_cache_curve(Processes processes);
+/// Whether it is bound by memory, and has none.
+bool lacks_cache_curve(const Baseline& baseline);
 
 /// The standard error of the baseline's least precise time, among those that gate.
 double largest_error(const Baseline& baseline);

@@ -1,7 +1,10 @@
 #include "judge/watched_calls.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <numeric>
+#include <utility>
 
 #include "judge/summary.h"
 
@@ -10,6 +13,8 @@ namespace {
 
 /// A neighbour slows a call by less than this, in whole calls.
 constexpr double kGrossExcess = 1;
+/// So many stalls, one after another, are a run.
+constexpr std::ptrdiff_t kRunCalls = 4;
 /// Neither the machine nor the counting makes a call this much slower than in the slices after it.
 /// The slack is for a step so short that counting is most of its time.
 constexpr double kLingeringFactor = 3;
@@ -47,6 +52,20 @@ double startup_ns(const std::vector<Watched>& watched) {
          sum_on_same_calls(watched, &CallTimes::startup, [](double excess, const CallTimes& times) {
            return excess * times.median_ns;
          });
+}
+
+double lone_share(const CallTimes& times) {
+  double sum = 0;
+  for (auto first = times.stalls.begin(); first != times.stalls.end();) {
+    auto end = std::adjacent_find(
+        first, times.stalls.end(),
+        [](const Stall& one, const Stall& next) { return next.call != one.call + 1; });
+    end += end == times.stalls.end() ? 0 : 1;
+    for (const bool is_run = end - first >= kRunCalls; first != end; ++first) {
+      sum += !is_run && first->excess > kGrossExcess ? first->excess : 0;
+    }
+  }
+  return sum / static_cast<double>(times.steady_calls);
 }
 
 /// At least two processes, and three quarters of them.
@@ -94,7 +113,8 @@ std::vector<Watched> watched_in(Processes processes) {
     const double seen = std::min(central_mean(by_slice), share);
     const Rounds& later = timings.host_rounds.empty() ? timings.rounds : timings.host_rounds;
     const double later_ns = later.empty() ? times.median_ns : central_mean(later.at(series::kCase));
-    watched.push_back({&times, share, gross, (1 + share) / (1 + seen) - 1, later_ns});
+    watched.push_back(
+        {&times, share, gross, lone_share(times), (1 + share) / (1 + seen) - 1, later_ns});
   }
   return watched;
 }
@@ -107,7 +127,27 @@ std::ptrdiff_t count_slowing(const std::vector<Watched>& watched) {
   return std::ranges::count_if(watched, [](const Watched& one) { return one.times->slowing > 1; });
 }
 
-std::optional<CallSummary> summarise_calls(Processes processes, double threshold) {
+double chance_share(const std::vector<Watched>& watched) {
+  // The mean of the least excess on a call is the integral of the chance that all are over x.
+  std::multimap<double, std::size_t, std::greater<>> by_excess;
+  for (std::size_t process = 0; process < watched.size(); ++process) {
+    for (const Stall& stall : watched[process].times->stalls) {
+      by_excess.emplace(stall.excess, process);
+    }
+  }
+  std::vector<double> over(watched.size());
+  double before = 0;
+  double mean = 0;
+  for (const auto& [excess, process] : by_excess) {
+    over[process] += 1 / static_cast<double>(watched[process].times->steady_calls);
+    const double all = std::accumulate(over.begin(), over.end(), 1.0, std::multiplies{});
+    mean += excess * (all - std::exchange(before, all));
+  }
+  return mean;
+}
+
+std::optional<CallSummary> summarise_calls(Processes processes, double threshold,
+                                           bool is_bound_by_memory) {
   const std::vector<Watched> watched = watched_in(processes);
   if (watched.empty()) {
     return std::nullopt;
@@ -117,7 +157,8 @@ std::optional<CallSummary> summarise_calls(Processes processes, double threshold
         return excess / static_cast<double>(times.steady_calls);
       });
   // The calmest process's stalls count only as far as the others bear them out.
-  const double gross = std::ranges::min(watched, {}, &Watched::gross_share).gross_share;
+  const auto own = is_bound_by_memory ? &Watched::lone_share : &Watched::gross_share;
+  const double gross = std::ranges::min(watched, {}, own).*own;
   CallSummary summary{.startup_ns = round_to_digits(startup_ns(watched)),
                       .hidden_share = round_to_digits(
                           std::min(calmest(watched).hidden_share, std::max(sure, gross))),

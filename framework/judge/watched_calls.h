@@ -16,6 +16,7 @@ struct Watched {
   const CallTimes* times = nullptr;
   double stall_share = 0;
   double gross_share = 0;  ///< Of the stalls of over a whole call, which a neighbour seldom causes.
+  double lone_share = 0;   ///< Of those among them that are in no run of stalls.
   double hidden_share = 0;  ///< Of those that no typical slice holds.
   double later_ns = 0;      ///< The typical time of its slices.
 };
@@ -25,8 +26,12 @@ Watched calmest(const std::vector<Watched>& watched);
 /// How many found that the step slows from call to call.
 std::ptrdiff_t count_slowing(const std::vector<Watched>& watched);
 
-/// Empty if no process has timed its calls.
-std::optional<CallSummary> summarise_calls(Processes processes, double threshold);
+/// Empty if no process has timed its calls. A neighbour can make a step that `is_bound_by_memory`
+/// several times slower for a run of calls, so its runs count only where all processes have them.
+std::optional<CallSummary> summarise_calls(Processes processes, double threshold,
+                                           bool is_bound_by_memory = false);
+/// The summary's `sure_share` that is to be expected if each process's stalls fell at random.
+double chance_share(const std::vector<Watched>& watched);
 
 /// Why the step has no one time. Empty if it has one.
 std::optional<Remark> find_unsteadiness(Processes processes, double threshold);

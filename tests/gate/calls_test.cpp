@@ -153,6 +153,26 @@ TEST_F(Calls, ANeighboursBurstsFailNothingAndHideNoStall) {
   EXPECT_TRUE(fails_by(check(stalling(200, 60 * kStepNs)), metric::kMeanTime));
 }
 
+TEST_F(Calls, RunsThatFillHalfOfEveryPassMeetOnlyByChance) {
+  record(steady);
+  stored->time.probes.shares = {{series::kMemory, 1}};
+  // Only the first pass is disturbed, and in each process at other calls.
+  const auto with_runs = [&](const CallCost& cost) -> CallCost {
+    return [&, cost, is_slow = false](int call) mutable {
+      is_slow = call % 16 == 0 ? random.normal() > 0.2 : is_slow;
+      return cost(call) + (is_slow && call > 64 && call <= 1024 ? 3 * kStepNs : 0);
+    };
+  };
+  for (int trial = 0; trial < 10; ++trial) {
+    const CaseResult result = check(with_runs(steady));
+    EXPECT_EQ(result.verdict, kPass) << describe_case(result);
+    EXPECT_TRUE(fails_by(check(with_runs(stalling(32, 5e6))), metric::kMeanTime));
+  }
+  EXPECT_TRUE(
+      fails_by(check([&](int /*call*/) { return kStepNs * (random.normal() > 2 ? 20 : 1); }),
+               metric::kMeanTime));
+}
+
 TEST_F(Calls, ANoisyRecordingHidesNoStall) {
   noise = [&] { return random.uniform() < 0.1 ? 4.0 : 1.0; };
   EXPECT_GT(record(steady).call_summary.value().stall_shares.front(), 0.2);
