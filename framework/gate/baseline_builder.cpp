@@ -65,7 +65,9 @@ void BaselineBuilder::measure() {
   auto worker = runner_.start();
   // A check needs no more than these to agree on its calls.
   const bool is_early = has_room && std::ssize(processes) < kFirstTest;
-  const bool watch = is_early || find_unsteadiness(processes, evidence_.policy.threshold);
+  const double threshold = evidence_.policy.threshold;
+  const bool watch = is_early || find_unsteadiness(processes, threshold) ||
+                     (has_room && may_share_stalls_by_chance(processes, threshold));
   Side side{worker.get(), pace};
   count_process(side, runner_.info(), processes, {.brief = !watch, .calls = calls_});
   if (processes.empty()) {
@@ -84,7 +86,8 @@ void BaselineBuilder::measure() {
     const double share = std::clamp(budget_seconds({}, runner_.info()) / kAmpleBudgetSeconds,
                                     kLeastSampleShare, 1.0);
     time_prepared(side, iterations_, {}, share);
-    if (wants_cache_curve(processes)) {
+    // A slow step may get too few processes to wait for a fit, and the curve costs it little.
+    if (side.pace.is_slow() || wants_cache_curve(processes)) {
       side.process.cache_curve_ns = worker->time_cache_curve();
     }
     side.process.profile = is_early ? worker->profile() : Profile{};

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "judge/recording.h"
 #include "judge/summary.h"
 #include "judge/worse.h"
 #include "store/upgrade.h"
@@ -96,7 +95,8 @@ bool needs_update(const CaseResult& result, const Baseline& stored, const Gated&
     return !metric.baseline && kind.gating != Gating::kOverhead &&
            (kind.gating != Gating::kNever || kind.memory_key != nullptr);
   });
-  if ((outdated || lacks_cache_curve(stored) || may_hold_data(stored)) &&
+  const bool is_idle = std::ranges::count(result.notes, Remark::kIdle, &Remark::kind) > 0;
+  if ((outdated || may_hold_data(stored)) && !is_idle &&
       overall_verdict(result.metrics) >= Verdict::kNoBaseline) {
     return true;
   }

@@ -48,6 +48,11 @@ auto& by_host_clock(auto& baseline) {
   return baseline.host_time ? *baseline.host_time : baseline.time;
 }
 
+bool lacks_cache_curve(const Baseline& baseline) {
+  const TimeBaseline& time = by_host_clock(baseline);
+  return is_bound_by_memory(time.probes) && time.cache_curve_ns.empty();
+}
+
 }  // namespace
 
 Baseline summarise(Processes processes, const Policy& policy) {
@@ -67,6 +72,11 @@ Baseline summarise(Processes processes, const Policy& policy) {
   return baseline;
 }
 
+bool may_share_stalls_by_chance(Processes processes, double threshold) {
+  constexpr double kNegligibleShare = 0.05;  // Of the threshold.
+  return chance_share(watched_in(processes)) > kNegligibleShare * threshold;
+}
+
 bool wants_cache_curve(Processes processes) {
   // Once it has begun it goes on, so that the curve meets the machine as the times do.
   if (std::ranges::any_of(processes, [](auto& one) { return !one.cache_curve_ns.empty(); })) {
@@ -79,11 +89,6 @@ bool wants_cache_curve(Processes processes) {
   Baseline so_far;
   fit_times(timings, so_far);
   return is_bound_by_memory(by_host_clock(so_far).probes);
-}
-
-bool lacks_cache_curve(const Baseline& baseline) {
-  const TimeBaseline& time = by_host_clock(baseline);
-  return is_bound_by_memory(time.probes) && time.cache_curve_ns.empty();
 }
 
 double largest_error(const Baseline& baseline) {

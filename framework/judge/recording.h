@@ -11,10 +11,12 @@ namespace perfgate {
 /// least two of the processes must have been timed.
 Baseline summarise(Processes processes, const Policy& policy);
 
+/// Whether so many of their calls have stalled that another must be watched, to tell the step's own
+/// stalls and start-up from the machine's.
+bool may_share_stalls_by_chance(Processes processes, double threshold);
+
 /// Whether the next process is to take a cache curve.
 bool wants_cache_curve(Processes processes);
-/// Whether it is bound by memory, and has none.
-bool lacks_cache_curve(const Baseline& baseline);
 
 /// The standard error of the baseline's least precise time, among those that gate.
 double largest_error(const Baseline& baseline);

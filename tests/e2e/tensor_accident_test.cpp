@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "one_case.h"
+#include "store/baseline_file.h"
 
 namespace perfgate::e2e {
 namespace {
@@ -11,6 +12,9 @@ using E2eTensorAccident = OneCase;
 
 TEST_F(E2eTensorAccident, AStepThatStopsWorkingIsNoImprovement) {
   ASSERT_TRUE(box.perfgate("record", "Idle.Step").exited(0));
+  Baseline older = read_baseline(box.baseline("Idle.Step"));
+  older.costs.reset();  // So `record` would like to renew it.
+  write_baseline(box.baseline("Idle.Step"), older);
   const auto before = box.stored();
   box.variables["E2E_CHANGES"] = "idle";
   const Outcome outcome = box.perfgate("check", "Idle.Step", {"--strict"});

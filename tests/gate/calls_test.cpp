@@ -1,6 +1,7 @@
 // The first pass, the sampler and the judge together, on steps whose every call has a given time.
 
 #include "gate/acceptance.h"
+#include "judge/recording.h"
 #include "judge/watched_calls.h"
 #include "judge/worse.h"
 #include "measure/call_pass.h"
@@ -163,6 +164,13 @@ TEST_F(Calls, RunsThatFillHalfOfEveryPassMeetOnlyByChance) {
       return cost(call) + (is_slow && call > 64 && call <= 1024 ? 3 * kStepNs : 0);
     };
   };
+  std::vector<Process> recorded{run_process(with_runs(steady))};
+  while (may_share_stalls_by_chance(recorded, 0.1)) {
+    recorded.push_back(run_process(with_runs(steady)));
+  }
+  EXPECT_GT(recorded.size(), 3);
+  EXPECT_LT(summarise_calls(recorded, 0.1).value().sure_share, 0.05);
+  EXPECT_FALSE(may_share_stalls_by_chance(std::vector(3, run_process(stalling(32, 5e6))), 0.1));
   for (int trial = 0; trial < 10; ++trial) {
     const CaseResult result = check(with_runs(steady));
     EXPECT_EQ(result.verdict, kPass) << describe_case(result);
