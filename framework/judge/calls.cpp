@@ -85,11 +85,13 @@ Finding judge_startup(const CallChange& change) {
   const double machine = change.processes >= needed ? change.machine : 1;
   const double factor = std::max(kStartupFactor, kStallFactor * machine);
   // Any one call may be a little slower than others, which is long for a slow step.
-  const double limit_ns = std::max(factor * accepted_ns, accepted_ns + kStartupSlackNs) +
-                          (kStallFactor - 1) * *change.time.baseline;
-  const Bound bound{.limit = limit_ns * std::max(1.0, (1 + change.threshold) / kStartupFactor),
-                    .better = (before_ns * std::min(change.machine, 1.0) - kStartupSlackNs) /
-                              std::max(kStartupFactor, 1 + change.threshold)};
+  const double scatter_ns = (kStallFactor - 1) * *change.time.baseline;
+  const double limit_ns =
+      std::max(factor * accepted_ns, accepted_ns + kStartupSlackNs) + scatter_ns;
+  const Bound bound{
+      .limit = limit_ns * std::max(1.0, (1 + change.threshold) / kStartupFactor),
+      .better = (before_ns * std::min(change.machine, 1.0) - kStartupSlackNs - scatter_ns) /
+                std::max(kStartupFactor, 1 + change.threshold)};
   return by_agreement(startup, {now_ns, change.processes}, bound, needed);
 }
 

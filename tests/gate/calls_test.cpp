@@ -1,5 +1,6 @@
 // The first pass, the sampler and the judge together, on steps whose every call has a given time.
 
+#include "judge/calls.h"
 #include "gate/acceptance.h"
 #include "judge/recording.h"
 #include "judge/watched_calls.h"
@@ -211,6 +212,20 @@ TEST_F(Calls, OnlyGrossGrowthOfTheStartUpFails) {
   EXPECT_TRUE(fails_by(check(starting(1, 100e6 / machine)), metric::kStartupTime));
   machine = 1.7;
   EXPECT_EQ(check(starting(1, 50e6)).verdict, kPass);
+}
+
+TEST(StartUp, OfASlowStepHasNotImprovedByTheScatterOfOneCall) {
+  const auto verdict_after = [](double startup_ns) {
+    const Metric time{.name = metric::kTime, .baseline = 2e9, .current = 2e9};
+    return judge_startup({.before = {.startup_ns = startup_ns},
+                          .now = {},
+                          .processes = 2,
+                          .time = time,
+                          .threshold = 0.1})
+        .metric.verdict;
+  };
+  EXPECT_EQ(verdict_after(70e6), kPass);
+  EXPECT_EQ(verdict_after(2e9), kImproved);
 }
 
 TEST_F(Calls, ABaselineThatLacksThemFailsNothingByThem) {
