@@ -18,8 +18,8 @@ constexpr double kPlainNs = 0.06e9;
 /// A step that has slowed is given this long to reach the reference's calls.
 constexpr double kPatientNs = 2e9;
 constexpr std::int64_t kMostPlainCalls = 131'072;
-/// A heap can grow for several calls before its blocks are used again. So a step that spends much
-/// of its time on faults is given as long to reach this call.
+/// A heap can grow for several calls before its blocks are used again. So a step that still has
+/// faults is given as long to reach this call.
 constexpr std::int64_t kSettlingPlainCalls = 32;
 /// Other threads are followed after the last call if they have kept this much of a core busy.
 constexpr double kNoticedCores = 0.05;
@@ -103,7 +103,7 @@ class PlainPass {
       one = take_window(calls / 2);
       other = take_window(calls / 2);
       calls *= 2;
-      const bool may_settle = calls < kSettlingPlainCalls && 4 * other.faults * kFaultNs > other.ns;
+      const bool may_settle = calls < kSettlingPlainCalls && other.faults >= 1;
       limit_ns = plan.calls > 0 || may_settle ? kPatientNs : kPlainNs;
     } while (calls < most && 2 * static_cast<double>(clock_->now_ns() - start) < limit_ns);
 
