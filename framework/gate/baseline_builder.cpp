@@ -86,12 +86,11 @@ void BaselineBuilder::measure() {
     const double share = std::clamp(budget_seconds({}, runner_.info()) / kAmpleBudgetSeconds,
                                     kLeastSampleShare, 1.0);
     time_prepared(side, iterations_, {}, share);
-    // A slow step may get too few processes to wait for a fit, and the curve costs it little.
-    if (side.pace.is_slow() || wants_cache_curve(processes)) {
-      side.process.cache_curve_ns = worker->time_cache_curve();
-    }
     side.process.profile = is_early ? worker->profile() : Profile{};
     trace_timed(side, {}, share);
+    if (wants_cache_curve(processes)) {
+      side.process.cache_curve_ns = worker->time_cache_curve();
+    }
   }
   runner_.finish(*std::exchange(worker, nullptr));
   if (plain) {

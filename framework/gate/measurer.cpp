@@ -209,12 +209,12 @@ void Measurer::add_process(const Judgement& so_far, const Runners& runners, Run&
     if (has_baselines && wants_controls && own.process.controlled.rounds.empty()) {
       time_prepared(own, prepare(), injected_, share);
     }
-    if (!own.process.controlled.rounds.empty() && has_cache_curve(evidence.reference)) {
-      own.process.cache_curve_ns = own.worker->time_cache_curve();
-    }
     own.process.profile = profile ? own.worker->profile() : Profile{};
     trace_in_turn(base, own, injected_);
     trace_timed(own, injected_, share);
+    if (!own.process.controlled.rounds.empty() && wants_cache_curve(evidence.reference)) {
+      own.process.cache_curve_ns = own.worker->time_cache_curve();
+    }
   }
   if (pair.base) {
     other->finish(*pair.base);

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "judge/control.h"
-#include "judge/schedule.h"
+#include "judge/rules.h"
 #include "judge/summary.h"
 #include "judge/trust.h"
 
@@ -20,15 +20,32 @@ constexpr double kLossByShare = 3;
 /// be of any size.
 std::optional<double> curve_over_probe(const Process& process, const TimeBaseline& time) {
   const auto probe = process.controlled.rounds.find(series::kMemory);
-  const std::size_t sizes = std::min(process.cache_curve_ns.size(), time.cache_curve_ns.size());
-  if (sizes == 0 || probe == process.controlled.rounds.end()) {
+  const std::vector<double>& now = process.cache_curve_ns;
+  if (now.empty() || probe == process.controlled.rounds.end()) {
     return std::nullopt;
   }
+  const double probe_ns = time.series_ns.at(series::kMemory);
+  // At best, every size that fits the last cache was as fast as the probe.
+  const std::vector<double> before =
+      time.cache_curve_ns.empty() ? std::vector(now.size() - 1, probe_ns) : time.cache_curve_ns;
   double worst = 0;
-  for (std::size_t size = 0; size < sizes; ++size) {
-    worst = std::max(worst, process.cache_curve_ns[size] / time.cache_curve_ns[size]);
+  for (std::size_t size = 0; size < std::min(now.size(), before.size()); ++size) {
+    worst = std::max(worst, now[size] / before[size]);
   }
-  return std::max(1.0, worst * time.series_ns.at(series::kMemory) / central_mean(probe->second));
+  return std::max(1.0, worst * probe_ns / central_mean(probe->second));
+}
+
+/// Its slow rounds over its fast ones, in all those processes together.
+double swing_of(Processes processes, Timings Process::* timings, const char* series_name) {
+  constexpr double kOddShare = 0.05;  // Of the rounds, at each end.
+  std::vector<double> times;
+  for (const Process& process : processes) {
+    const Rounds& rounds = (process.*timings).rounds;
+    if (const auto found = rounds.find(series_name); found != rounds.end()) {
+      times.insert(times.end(), found->second.begin(), found->second.end());
+    }
+  }
+  return times.empty() ? 1 : quantile(times, 1 - kOddShare) / quantile(times, kOddShare);
 }
 
 }  // namespace
@@ -37,9 +54,9 @@ bool is_bound_by_memory(const Control& control) {
   return share_of(control, series::kMemory) > kAnyStepsShare;
 }
 
-bool has_cache_curve(const Reference& reference) {
+bool wants_cache_curve(const Reference& reference) {
   return std::ranges::any_of(reference.clocks,
-                             [](const auto& one) { return !one.second.cache_curve_ns.empty(); });
+                             [](const auto& one) { return is_bound_by_memory(one.second.probes); });
 }
 
 std::vector<double> typical_cache_curve(Processes processes) {
@@ -52,7 +69,7 @@ std::vector<double> typical_cache_curve(Processes processes) {
   }
   std::vector<double> curve;
   for (const std::vector<double>& times : by_size) {
-    if (std::ssize(times) >= kFirstTest) {
+    if (std::ssize(times) >= kSecondOpinion) {
       curve.push_back(round_to_digits(central_mean(times)));
     }
   }
@@ -70,6 +87,14 @@ double cache_loss(const TimeBaseline& time, const Control& control, Processes pr
     worst = std::max(worst, curve_over_probe(process, time));
   }
   return worst ? std::min(most, *worst * (1 + misjudgement(control)) - 1) : most;
+}
+
+double memory_swing(const Control& control, Processes processes, Processes others) {
+  if (!is_bound_by_memory(control)) {
+    return 1;
+  }
+  return std::max(swing_of(processes, &Process::controlled, series::kMemory),
+                  swing_of(others, &Process::paired, series::kCase));
 }
 
 }  // namespace perfgate

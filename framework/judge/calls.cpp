@@ -106,8 +106,10 @@ std::vector<Finding> judge_calls(const Trial& trial, const Metric& time) {
     return {};
   }
   const TimeBaseline* const stored = trial.reference.find_clock(time.name);
-  const CallSummary now = *summarise_calls(trial.evidence.processes, trial.policy.threshold,
-                                           stored != nullptr && is_bound_by_memory(stored->probes));
+  const Evidence& evidence = trial.evidence;
+  const double swing =
+      stored == nullptr ? 1 : memory_swing(stored->probes, evidence.processes, evidence.others);
+  const CallSummary now = *summarise_calls(evidence.processes, trial.policy.threshold, swing);
   std::vector<Finding> findings;
   if (const auto& before = trial.reference.calls; before && time.threshold) {
     const CallChange change{

@@ -2,6 +2,7 @@
 
 #include <boost/math/distributions/binomial.hpp>
 #include <boost/math/distributions/students_t.hpp>
+#include <limits>
 
 namespace perfgate {
 
@@ -10,6 +11,10 @@ double t_critical(double tail, double degrees_of_freedom) {
   using Student = boost::math::students_t_distribution<
       double, boost::math::policies::policy<boost::math::policies::promote_double<false>>>;
   return quantile(complement(Student(degrees_of_freedom), tail));
+}
+
+double normal_critical(double tail) {
+  return t_critical(tail, std::numeric_limits<double>::infinity());
 }
 
 Bounds rate_bounds(std::int64_t hits, std::int64_t trials) {

@@ -6,6 +6,8 @@ namespace perfgate {
 
 /// The value that Student's t exceeds with probability `tail`.
 double t_critical(double tail, double degrees_of_freedom);
+/// The same for a standard error that is known exactly.
+double normal_critical(double tail);
 
 struct Bounds {
   double low = 0;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "judge/distributions.h"
 #include "judge/schedule.h"
 #include "judge/summary.h"
 
@@ -41,14 +42,15 @@ struct Prior {
   VariancePart spread;           ///< Of one undisturbed process.
   double weight = kPriorWeight;  ///< How many readings that counts as, beside their own scatter.
   double centre = 0;
-  VariancePart centre_error{};
+  double centre_share = 0;  ///< The centre's variance, as a part of one process's.
   double floor = 0;
 };
 
 /// The readings' mean less the centre. `fitted` more numbers than that mean have come from them.
 Estimate weigh(const std::vector<Reading>& readings, const Prior& prior, double fitted = 0) {
   const VariancePart& expected = prior.spread;
-  const VariancePart& centre_error = prior.centre_error;
+  const VariancePart centre_error{expected.variance * prior.centre_share,
+                                  expected.degrees_of_freedom};
   // A process that was noisy, or far from the recorded conditions, counts for less.
   const auto weight_of = [&](const Reading& reading) {
     return 1 / (std::max({expected.variance, reading.sampling_variance, square(kLeastSpread)}) +
@@ -81,11 +83,13 @@ Estimate weigh(const std::vector<Reading>& readings, const Prior& prior, double 
       own.variance + centre_error.variance + square(prior.floor) + sum_of_squares(drifts);
   const double uncertainty = square(own.variance) / own.degrees_of_freedom +
                              square(centre_error.variance) / centre_error.degrees_of_freedom;
+  const double share = 1 / static_cast<double>(readings.size()) + prior.centre_share;
   return {.value = level - prior.centre,
           .standard_error = std::sqrt(total),
           .degrees_of_freedom = square(total) / uncertainty,  // Welch and Satterthwaite's.
           .processes = std::ssize(readings),
-          .drift = std::sqrt(sum_of_squares(drifts))};
+          .drift = std::sqrt(sum_of_squares(drifts)),
+          .widest_error = std::log(kGrossChange) * std::sqrt(share)};
 }
 
 std::vector<double> ratios_of(const std::vector<Reading>& readings) {
@@ -130,6 +134,13 @@ bool remove_order(std::vector<Reading>& readings) {
 
 }  // namespace
 
+double Estimate::margin(double tail) const {
+  // Student's t allows for any scatter that a few processes may have hidden by chance, however
+  // wide. From three of them it would leave even a tenfold slowdown in doubt.
+  return std::min(t_critical(tail, degrees_of_freedom) * standard_error,
+                  normal_critical(tail) * (standard_error + widest_error));
+}
+
 double drift_floor(double probe_share) {
   return std::hypot(kReplayDrift, kProbeDrift * probe_share);
 }
@@ -140,7 +151,7 @@ Estimate estimate_change(const std::vector<Reading>& readings, const std::vector
   const VariancePart spread{variance(baseline), recorded - 1};
   return weigh(readings, {.spread = spread,
                           .centre = mean(baseline),
-                          .centre_error = {spread.variance / recorded, recorded - 1},
+                          .centre_share = 1 / recorded,
                           .floor = drift_floor(probe_share)});
 }
 

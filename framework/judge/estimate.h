@@ -4,6 +4,7 @@
 // the formulas.
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 namespace perfgate {
@@ -30,6 +31,11 @@ struct Estimate {
   double degrees_of_freedom = 0;
   std::int64_t processes = 0;
   double drift = 0;  ///< The part of the error that comes of the readings' drifts.
+  /// What its standard error would be if its processes scattered as widely as any step's do.
+  double widest_error = std::numeric_limits<double>::infinity();
+
+  /// By how much it is too high, at most, but for a chance of `tail`.
+  [[nodiscard]] double margin(double tail) const;
 };
 
 /// The error that all of today's processes share against a baseline, however many there are. Probes

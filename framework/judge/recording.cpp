@@ -48,10 +48,7 @@ auto& by_host_clock(auto& baseline) {
   return baseline.host_time ? *baseline.host_time : baseline.time;
 }
 
-bool lacks_cache_curve(const Baseline& baseline) {
-  const TimeBaseline& time = by_host_clock(baseline);
-  return is_bound_by_memory(time.probes) && time.cache_curve_ns.empty();
-}
+bool has_curve(const Process& process) { return !process.cache_curve_ns.empty(); }
 
 }  // namespace
 
@@ -59,13 +56,13 @@ Baseline summarise(Processes processes, const Policy& policy) {
   const std::vector<Timings> timings = timings_of(processes);
   Baseline baseline;
   fit_times(timings, baseline);
-  const bool is_bound = is_bound_by_memory(by_host_clock(baseline).probes);
-  if (is_bound) {
+  const Control& probes = by_host_clock(baseline).probes;
+  if (is_bound_by_memory(probes)) {
     baseline.time.cache_curve_ns = by_host_clock(baseline).cache_curve_ns =
         typical_cache_curve(processes);
   }
   baseline.memory = largest_memory(processes);
-  baseline.call_summary = summarise_calls(processes, policy.threshold, is_bound);
+  baseline.call_summary = summarise_calls(processes, policy.threshold, memory_swing(probes, processes));
   baseline.costs = summarise_costs(processes);
   baseline.own_wait_share = own_wait_share(timings);
   baseline.profile = average_profile(processes);
@@ -78,16 +75,13 @@ bool may_share_stalls_by_chance(Processes processes, double threshold) {
 }
 
 bool wants_cache_curve(Processes processes) {
-  // Once it has begun it goes on, so that the curve meets the machine as the times do.
-  if (std::ranges::any_of(processes, [](auto& one) { return !one.cache_curve_ns.empty(); })) {
+  // The first ones take it before any fit, so that no baseline lacks it. If a fit has asked for one
+  // more, all the rest do, so that the curve meets the machine as the times do.
+  if (std::ranges::count_if(processes, has_curve) != kSecondOpinion) {
     return true;
   }
-  const std::vector<Timings> timings = timings_of(processes);
-  if (std::ssize(timings) < kSecondOpinion) {
-    return false;
-  }
   Baseline so_far;
-  fit_times(timings, so_far);
+  fit_times(timings_of(processes), so_far);
   return is_bound_by_memory(by_host_clock(so_far).probes);
 }
 
@@ -125,8 +119,7 @@ bool is_recorded(Processes processes, const Policy& policy, bool could_go_on) {
   if (timed < kRecordedProcesses) {
     return false;
   }
-  const Baseline baseline = summarise(processes, policy);
-  return is_precise(baseline, policy) && !lacks_cache_curve(baseline);
+  return is_precise(summarise(processes, policy), policy);
 }
 
 }  // namespace perfgate

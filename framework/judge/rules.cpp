@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "judge/distributions.h"
 
@@ -24,41 +23,37 @@ Finding finish(Metric metric, Verdict verdict, Need if_open) {
 }  // namespace
 
 bool is_ruled_out(double value, double standard_error, const Bound& bound) {
-  const double errors = t_critical(kMissRate, std::numeric_limits<double>::infinity());
-  return value + errors * standard_error < std::log(*bound.threshold);
+  return value + normal_critical(kMissRate) * standard_error < std::log(*bound.threshold);
 }
 
 Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
                     const IntervalTest& test) {
-  const auto margin = [&](double tail) {
-    return t_critical(tail, estimate.degrees_of_freedom) * estimate.standard_error;
-  };
   const double value = estimate.value;
   const double limit = std::log(bound.limit);
   const double better = std::log(bound.better);
   const double change = value - std::log(bound.reference);
   const double confirming =
-      std::max(test.doubt, margin(test.false_alarms * share_of_false_alarms(estimate.processes)));
+      std::max(test.doubt, estimate.margin(test.false_alarms * share_of_false_alarms(estimate.processes)));
 
   const bool is_ratio = metric.unit == Unit::kTimes;
   const double scale = is_ratio ? 1 : *metric.baseline;
   metric.rule = Judged::kByInterval;
   metric.current = scale * std::exp(value);
   metric.ratio = is_ratio ? std::nullopt : std::optional(std::exp(value));
-  metric.low = std::exp(value - margin(kIntervalTail));
-  metric.high = std::exp(value + margin(kIntervalTail));
+  metric.low = std::exp(value - estimate.margin(kIntervalTail));
+  metric.high = std::exp(value + estimate.margin(kIntervalTail));
   if (std::isfinite(limit)) {
     metric.fails_above = scale * bound.limit;
   }
   if (bound.threshold) {
     metric.detectable = std::expm1(std::max(limit - std::log(bound.reference), confirming) +
-                                   margin(1 - kDetectablePower));
+                                   estimate.margin(1 - kDetectablePower));
   }
 
   const bool has_enough = estimate.processes >= test.first_test;
   const bool may_confirm = (has_enough && is_test(estimate.processes)) ||
                            (test.is_final && estimate.processes >= kSecondOpinion);
-  const bool is_cleared = value <= limit && (!bound.threshold || value + margin(kMissRate) <
+  const bool is_cleared = value <= limit && (!bound.threshold || value + estimate.margin(kMissRate) <
                                                                      std::log(*bound.threshold));
   const bool may_yet_improve = value < better && !has_enough;
   Verdict verdict = Verdict::kInconclusive;

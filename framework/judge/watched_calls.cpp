@@ -11,8 +11,8 @@
 namespace perfgate {
 namespace {
 
-/// A neighbour slows a call by less than this, in whole calls.
-constexpr double kGrossExcess = 1;
+/// A neighbour makes a call less than this many times as long.
+constexpr double kGrossStall = 2;
 /// So many stalls, one after another, are a run.
 constexpr std::ptrdiff_t kRunCalls = 4;
 /// Neither the machine nor the counting makes a call this much slower than in the slices after it.
@@ -54,15 +54,17 @@ double startup_ns(const std::vector<Watched>& watched) {
          });
 }
 
-double lone_share(const CallTimes& times) {
+/// The share of the stalls that are too long to be a neighbour's doing.
+double gross_share(const CallTimes& times, double swing) {
   double sum = 0;
   for (auto first = times.stalls.begin(); first != times.stalls.end();) {
     auto end = std::adjacent_find(
         first, times.stalls.end(),
         [](const Stall& one, const Stall& next) { return next.call != one.call + 1; });
     end += end == times.stalls.end() ? 0 : 1;
-    for (const bool is_run = end - first >= kRunCalls; first != end; ++first) {
-      sum += !is_run && first->excess > kGrossExcess ? first->excess : 0;
+    const double gross = kGrossStall * (end - first >= kRunCalls ? swing : 1);
+    for (; first != end; ++first) {
+      sum += 1 + first->excess > gross ? first->excess : 0;
     }
   }
   return sum / static_cast<double>(times.steady_calls);
@@ -103,9 +105,7 @@ std::vector<Watched> watched_in(Processes processes) {
     const auto calls = static_cast<double>(times.steady_calls);
     std::vector<double> by_slice(times.steady_calls / slice);
     double share = 0;
-    double gross = 0;
     for (const Stall& stall : times.stalls) {
-      gross += stall.excess > kGrossExcess ? stall.excess / calls : 0;
       share += stall.excess / calls;
       by_slice[(stall.call - times.stalls.front().call) / slice % by_slice.size()] +=
           stall.excess / static_cast<double>(slice);
@@ -114,7 +114,7 @@ std::vector<Watched> watched_in(Processes processes) {
     const Rounds& later = timings.host_rounds.empty() ? timings.rounds : timings.host_rounds;
     const double later_ns = later.empty() ? times.median_ns : central_mean(later.at(series::kCase));
     watched.push_back(
-        {&times, share, gross, lone_share(times), (1 + share) / (1 + seen) - 1, later_ns});
+        {&times, share, (1 + share) / (1 + seen) - 1, later_ns});
   }
   return watched;
 }
@@ -147,7 +147,7 @@ double chance_share(const std::vector<Watched>& watched) {
 }
 
 std::optional<CallSummary> summarise_calls(Processes processes, double threshold,
-                                           bool is_bound_by_memory) {
+                                           double swing) {
   const std::vector<Watched> watched = watched_in(processes);
   if (watched.empty()) {
     return std::nullopt;
@@ -157,8 +157,8 @@ std::optional<CallSummary> summarise_calls(Processes processes, double threshold
         return excess / static_cast<double>(times.steady_calls);
       });
   // The calmest process's stalls count only as far as the others bear them out.
-  const auto own = is_bound_by_memory ? &Watched::lone_share : &Watched::gross_share;
-  const double gross = std::ranges::min(watched, {}, own).*own;
+  const auto gross_of = [&](const Watched& one) { return gross_share(*one.times, swing); };
+  const double gross = gross_of(std::ranges::min(watched, {}, gross_of));
   CallSummary summary{.startup_ns = round_to_digits(startup_ns(watched)),
                       .hidden_share = round_to_digits(
                           std::min(calmest(watched).hidden_share, std::max(sure, gross))),

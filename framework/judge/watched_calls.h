@@ -15,8 +15,6 @@ namespace perfgate {
 struct Watched {
   const CallTimes* times = nullptr;
   double stall_share = 0;
-  double gross_share = 0;  ///< Of the stalls of over a whole call, which a neighbour seldom causes.
-  double lone_share = 0;   ///< Of those among them that are in no run of stalls.
   double hidden_share = 0;  ///< Of those that no typical slice holds.
   double later_ns = 0;      ///< The typical time of its slices.
 };
@@ -26,10 +24,10 @@ Watched calmest(const std::vector<Watched>& watched);
 /// How many found that the step slows from call to call.
 std::ptrdiff_t count_slowing(const std::vector<Watched>& watched);
 
-/// Empty if no process has timed its calls. A neighbour can make a step that `is_bound_by_memory`
-/// several times slower for a run of calls, so its runs count only where all processes have them.
+/// Empty if no process has timed its calls. A neighbour may have made the step `swing` times as
+/// slow for a run of calls, so a run counts only beyond that, or where all processes have it.
 std::optional<CallSummary> summarise_calls(Processes processes, double threshold,
-                                           bool is_bound_by_memory = false);
+                                           double swing = 1);
 /// The summary's `sure_share` that is to be expected if each process's stalls fell at random.
 double chance_share(const std::vector<Watched>& watched);
 

@@ -45,9 +45,12 @@ TEST(E2eCacheCurve, IsRecordedAndTellsALostCacheFromASlowdown) {
   Sandbox box{STAND_IN, FIXTURE_LIST};
   const Words more{"--budget", "600"};
   box.variables["STAND_IN_CACHE"] = "1";
-  ASSERT_TRUE(box.perfgate("record", "*", more).exited(0));
-  EXPECT_EQ(read_baseline(box.baseline("Suite.Case0")).time.cache_curve_ns,
-            (std::vector<double>{1000, 2000}));
+  for (const char* const budget : {"0.001", "600"}) {
+    std::filesystem::remove_all(box.baselines());
+    ASSERT_TRUE(box.perfgate("record", "*", {"--budget", budget}).exited(0));
+    EXPECT_EQ(read_baseline(box.baseline("Suite.Case0")).time.cache_curve_ns,
+              (std::vector<double>{1000, 2000}));
+  }
   box.variables["STAND_IN_TIME"] = "1.5";
   const std::string name = "Suite.Case0 (batch=8)";
   EXPECT_TRUE(box.perfgate("check", "*", more).gave(name, Verdict::kRegressed));

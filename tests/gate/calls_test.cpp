@@ -52,6 +52,9 @@ class Calls : public testing::Test {
     sampler.add(series::kCase, {.loop = loop}, 5);
     Timings timings = sampler.sample({.series = {series::kCase}, .min_rounds = 24});
     timings.rounds.merge(steady_rounds(1, machine, machine));
+    for (double& time : std::span(timings.rounds.at(series::kMemory)).first(4)) {
+      time *= burst;
+    }
     return process_of(counts, timings);
   }
 
@@ -86,6 +89,7 @@ class Calls : public testing::Test {
 
   const CallCost steady = starting(0, 0);
   double machine = 1;
+  double burst = 1;  ///< What a neighbour does to the memory probe's first rounds.
   std::function<double()> noise = [] { return 1.0; };
   std::function<std::size_t()> operators = [] { return 10; };
   Random random{1};
@@ -158,7 +162,8 @@ TEST_F(Calls, ANeighboursBurstsFailNothingAndHideNoStall) {
 TEST_F(Calls, RunsThatFillHalfOfEveryPassMeetOnlyByChance) {
   record(steady);
   stored->time.probes.shares = {{series::kMemory, 1}};
-  // Only the first pass is disturbed, and in each process at other calls.
+  burst = 2.5;
+  // Of the step, only the first pass is disturbed, and in each process at other calls.
   const auto with_runs = [&](const CallCost& cost) -> CallCost {
     return [&, cost, is_slow = false](int call) mutable {
       is_slow = call % 16 == 0 ? random.normal() > 0.2 : is_slow;
@@ -180,6 +185,21 @@ TEST_F(Calls, RunsThatFillHalfOfEveryPassMeetOnlyByChance) {
   EXPECT_TRUE(
       fails_by(check([&](int /*call*/) { return kStepNs * (random.normal() > 2 ? 20 : 1); }),
                metric::kMeanTime));
+}
+
+TEST_F(Calls, RandomRunsOfAStepThatIsBoundByMemoryCountBeyondWhatNeighboursAreSeenToDo) {
+  record(steady);
+  stored->time.probes.shares = {{series::kMemory, 1}};
+  const auto with_runs = [&](double factor) -> CallCost {
+    return [&, factor, is_slow = false](int call) mutable {
+      is_slow = call % 8 == 0 ? random.uniform() < 0.1 : is_slow;
+      return kStepNs * (is_slow && call > 64 ? factor : 1);
+    };
+  };
+  EXPECT_TRUE(fails_by(check(with_runs(4)), metric::kMeanTime));
+  burst = 2.5;
+  EXPECT_EQ(check(with_runs(4)).verdict, kPass);
+  EXPECT_TRUE(fails_by(check(with_runs(8)), metric::kMeanTime));
 }
 
 TEST_F(Calls, ANoisyRecordingHidesNoStall) {

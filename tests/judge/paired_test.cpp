@@ -30,8 +30,9 @@ class PairedTest : public testing::Test {
   }
 
   /// The last ratio is that of all later pairs too. `moved` gets an "m" for each whose code was.
-  /// The step reads `both` against its controls.
-  CaseResult run_pairs(const std::vector<double>& ratios, double both = 1) {
+  /// The step reads `both` against its controls, and the time runs out after `most` pairs.
+  CaseResult run_pairs(const std::vector<double>& ratios, double both = 1,
+                       std::size_t most = Evidence::kMostProcesses) {
     Evidence evidence = blank(Against::kPairs);
     moved.clear();
     with_controls = 0;
@@ -43,7 +44,7 @@ class PairedTest : public testing::Test {
       evidence.processes.emplace_back(process_of(*stored, controlled)).paired = own;
       evidence.processes.back().is_moved = moved.ends_with('m');
       evidence.others.emplace_back().paired = {steady_rounds()};
-      return true;
+      return moved.size() < most;
     };
     return judge_in_turn(evidence, add).result;
   }
@@ -102,7 +103,7 @@ TEST_F(PairedTest, WhatSlowsBothBuildsFailsTheBackstop) {
   EXPECT_TRUE(has_remark(result.cause, Remark::kBothBuildsSlowed));
 }
 
-TEST_F(PairedTest, WithNoCurveAStepThatIsBoundByMemoryMayHaveLostItsCache) {
+TEST_F(PairedTest, WithNoCurveOfItsOwnAStepThatIsBoundByMemoryMayHaveLostItsCache) {
   stored->time.probes.shares = {{series::kMemory, 0.8}, {series::kLatency, 0.2}};
   EXPECT_EQ(run(1.7, 1.7).verdict, kPass);
   EXPECT_EQ(run_alone(1.7).verdict, kInconclusive);
@@ -123,6 +124,17 @@ TEST_F(PairedTest, AStepIsExcusedOnlyForAsMuchOfTheCacheAsItsCurveHasLost) {
   EXPECT_EQ(run(2, 2).verdict, kRegressed);
   curve[2] *= 10;
   EXPECT_EQ(run(3, 3).verdict, kRegressed);
+}
+
+TEST_F(PairedTest, ABaselineWithNoCurveIsTakenToHaveHadTheWholeCache) {
+  stored->time.probes.shares = {{series::kMemory, 0.8}, {series::kLatency, 0.2}};
+  const double probe_ns = stored->time.series_ns.at(series::kMemory);
+  curve = {probe_ns, probe_ns, probe_ns, 3 * probe_ns};
+  EXPECT_EQ(run(1.2, 1.2).verdict, kPass);
+  EXPECT_EQ(run(1.3, 1.3).verdict, kRegressed);
+  curve[2] *= 1.5;
+  EXPECT_EQ(run(1.7, 1.7).verdict, kPass);
+  EXPECT_EQ(run(2, 2).verdict, kRegressed);
 }
 
 TEST_F(PairedTest, AReplayStillCatchesASmallSlowdownOfBothBuilds) {
@@ -172,6 +184,26 @@ TEST_F(PairedTest, ASmallChangeNeedsSixPairsAndAGrossOneThree) {
     EXPECT_EQ(result.verdict, scale > 1 ? kRegressed : kImproved);
     EXPECT_EQ(result.processes, pairs);
   }
+}
+
+TEST_F(PairedTest, ThreePairsThatScatterStillDecideWhatIsFarBeyondAnyScatter) {
+  EXPECT_EQ(run_pairs({5.6, 6.3, 7.1}, 1, 3).verdict, kRegressed);
+  EXPECT_EQ(run_pairs({4.5, 6, 8}, 1, 3).verdict, kRegressed);
+  EXPECT_EQ(run_pairs({0.13, 0.17, 0.22}, 1, 3).verdict, kImproved);
+  EXPECT_EQ(run_pairs({1.3, 1.7, 2.2}, 1, 3).verdict, kInconclusive);
+  policy.threshold = 2;
+  EXPECT_EQ(run_pairs({0.75, 1, 1.35}, 1, 3).verdict, kPass);
+}
+
+TEST_F(PairedTest, ThreePairsOfTheWildestUnchangedStepKeepToTheBudgetOfFalseAlarms) {
+  policy.suite_size = 1;
+  int alarms = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    std::vector<double> ratios(kFirstTest);
+    std::ranges::generate(ratios, [&] { return std::exp(0.5 * random.normal()); });
+    alarms += run_pairs(ratios, 1, kFirstTest).verdict == kRegressed ? 1 : 0;
+  }
+  EXPECT_LE(alarms, 30);
 }
 
 TEST_F(PairedTest, ThreePairsOfAStepWithTwoSpeedsThatAgreeByChanceFailNothing) {
