@@ -99,7 +99,7 @@ Step long_tokenizer() {
 }  // namespace
 
 std::vector<Workload> long_workloads() {
-  return {{"milliseconds", long_tokenizer<24>}, {"seconds", long_tokenizer<2000>}};
+  return {{"milliseconds", long_tokenizer<24>}, {"seconds", long_tokenizer<1650>}};
 }
 
 std::vector<Workload> workloads() {

@@ -11,9 +11,7 @@ namespace perfgate {
 namespace {
 
 void validate_control(const Control& control, const TimeBaseline& time) {
-  for (const double ratio : control.ratios) {
-    require_plausible("a control's ratio", ratio);
-  }
+  require_plausible("a control's ratio", control.ratios);
   if (control.ratios.size() < 2) {
     throw Error("a control needs the ratios of at least two processes");
   }
@@ -67,6 +65,12 @@ void require_plausible(const std::string& what, double value) {
   }
 }
 
+void require_plausible(const std::string& what, const std::vector<double>& values) {
+  for (const double value : values) {
+    require_plausible(what, value);
+  }
+}
+
 std::string hash_trace(const Trace& trace) { return stable_hash(encode(trace).to_line()); }
 
 double time_ratio(const Baseline* before, const Baseline& now, const std::string& clock) {
@@ -105,9 +109,7 @@ void TimeBaseline::validate() const {
   for (const auto& [name, nanoseconds] : series_ns) {
     require_plausible("series_ns." + one_line(name), nanoseconds);
   }
-  for (const double nanoseconds : cache_curve_ns) {
-    require_plausible("a time in cache_curve_ns", nanoseconds);
-  }
+  require_plausible("a time in cache_curve_ns", cache_curve_ns);
   validate_control(probes, *this);
   if (replay) {
     validate_control(*replay, *this);

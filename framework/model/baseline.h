@@ -22,6 +22,7 @@ namespace perfgate {
 /// Throws an Error for a value that is far beyond anything measured. No product of others
 /// overflows.
 void require_plausible(const std::string& what, double value);
+void require_plausible(const std::string& what, const std::vector<double>& values);
 
 std::string hash_trace(const Trace& trace);
 

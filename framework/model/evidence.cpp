@@ -16,9 +16,7 @@ void validate_rounds(const Rounds& rounds) {
     if (step == rounds.end() || times.empty() || times.size() != step->second.size()) {
       throw Error("each series needs one time for each of the rounds of \"case\", and some rounds");
     }
-    for (const double time : times) {
-      require_plausible("a time of " + one_line(name), time);
-    }
+    require_plausible("a time of " + one_line(name), times);
   }
 }
 
@@ -65,9 +63,7 @@ void Process::validate() const {
     validate_rounds(controlled.*clock.rounds);
     validate_rounds(paired.*clock.rounds);
   }
-  for (const double nanoseconds : cache_curve_ns) {
-    require_plausible("a time in cache_curve_ns", nanoseconds);
-  }
+  require_plausible("a time in cache_curve_ns", cache_curve_ns);
   if (calls) {
     validate_calls(*calls);
   }

@@ -11,6 +11,9 @@ namespace perfgate {
 namespace {
 
 std::string whole_percent(double share) { return format_fixed(share * 100, 0) + "%"; }
+std::string part_or_multiple(double share) {
+  return share < 10 ? whole_percent(share) + " of" : format_change(share);
+}
 std::string signed_bytes(double bytes) { return (bytes > 0 ? "+" : "") + format_bytes(bytes); }
 
 std::string time_and_time(const std::vector<double>& times) {
@@ -192,11 +195,11 @@ std::string describe(const Remark& remark) {
     case kSetting:
       return fmt::format("the setting {} has changed from {} to {}", name[0], name[1], name[2]);
     case kOperatorGrew:
-      return fmt::format("time grew {}, by {} of the stored step",
+      return fmt::format("time grew {}, by {} the stored step",
                          name[0] == kOutsideOperators
                              ? "outside operators (plain C++, autograd or waiting)"
                              : "in " + name[0],
-                         whole_percent(number[0]));
+                         part_or_multiple(number[0]));
     case kOperatorsGrew:
       return "time grew a little in many operators";
     case kKernelGrew:

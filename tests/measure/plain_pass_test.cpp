@@ -56,6 +56,23 @@ TEST(PlainPass, CountsTheFaultsOfEveryCallButNotOfTheFirstOrOfBeforeEach) {
   EXPECT_EQ(footprint[Cost::kCalls], 16);
 }
 
+TEST(PlainPass, AHeapThatGrowsByAFewPagesIsGivenTimeToSettle) {
+  FakeDevice device;
+  FakeClock clock;
+  int made = 0;
+  const auto loop = [&](std::int64_t calls) {
+    for (; calls > 0; --calls) {
+      clock.sleep(20'000'000);
+      if (++made <= 8) {
+        fault_in(3);
+      }
+    }
+  };
+  const Footprint footprint = run_plain(device, clock, {loop, {}, [] { return 0; }}, {});
+  EXPECT_LT(footprint[Cost::kPageFaults], 1);
+  EXPECT_GE(footprint[Cost::kCalls], 16);
+}
+
 TEST(PlainPass, AStepThatSleepsKeepsNoCoreBusy) {
   const auto nap = [] { std::this_thread::sleep_for(std::chrono::milliseconds(5)); };
   const Footprint footprint = footprint_of(nap);

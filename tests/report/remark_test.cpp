@@ -102,6 +102,7 @@ TEST(Remarks, TheirNumbersAreInTheirPlaces) {
       {{kPeakGrew, {}, {64 << 20}}, "+64 MiB at peak"},
       {{kOtherArguments, {"bytes_moved"}, {1024, 2048}}, "bytes_moved went from 1 KiB to 2 KiB"},
       {{kOperatorGrew, {kOutsideOperators}, {0.2}}, "or waiting), by 20% of the stored step"},
+      {{kOperatorGrew, {"aten::mm"}, {745.87}}, "in aten::mm, by 746x the stored step"},
       {{kOverheadMoved, {}, {1, 0.25}}, "the twin moved most"},
       {{kOverheadMoved, {}, {3, 1}}, "this case moved most: this case's time changed by +200.0%"},
       {{kCrowded, {}, {0, 0.5}}, "for 50% of its time, and did for 0%"},
