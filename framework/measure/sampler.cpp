@@ -50,6 +50,17 @@ double slice_ns(const Subject& subject) {
   return subject.kind == kHostProbe ? kHostProbeSliceNs : kDeviceProbeSliceNs;
 }
 
+/// Spins until the lap is longer by that fraction. A wait for a core is taken out of the lap, and
+/// so is made up for.
+void lengthen(const Stopwatch& stopwatch, Clock& clock, double fraction) {
+  const std::int64_t ran_ns = stopwatch.running_ns();
+  const std::int64_t extra_ns = std::llround(static_cast<double>(ran_ns) * fraction);
+  for (auto left = extra_ns; left > 0; left = ran_ns + extra_ns - stopwatch.running_ns()) {
+    for (const std::int64_t until = clock.now_ns() + left; clock.now_ns() < until;) {
+    }
+  }
+}
+
 }  // namespace
 
 std::int64_t Sampler::add(const std::string& name, Subject subject, std::int64_t preferred) {
@@ -179,10 +190,7 @@ Sampler::Slice Sampler::time_batch(Entry& entry, std::int64_t calls, const Slowd
   }
   subject.loop(calls);
   if (slowdown.fraction > 0 && !slows_device) {
-    const auto extra_ns =
-        std::llround(static_cast<double>(stopwatch.running_ns()) * slowdown.fraction);
-    for (const std::int64_t until = clock_->now_ns() + extra_ns; clock_->now_ns() < until;) {
-    }
+    lengthen(stopwatch, *clock_, slowdown.fraction);
   }
   Lap lap = stopwatch.stop();
   if (subject.is_control) {

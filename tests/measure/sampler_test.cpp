@@ -201,6 +201,19 @@ TEST_F(SamplerTest, AnInjectedSlowdownIsInProportionAndSparesTheControl) {
   EXPECT_NEAR(mean(timings.rounds.at(series::kReplay)), 10'000, 10);
 }
 
+TEST_F(SamplerTest, AnInjectedSlowdownIsWholeThoughANeighbourTakesTheCoreMeanwhile) {
+  struct SharedCore : FakeClock {
+    std::int64_t now_ns() override {
+      preempt(kReadingNs);
+      return FakeClock::now_ns();
+    }
+  } shared;
+  Sampler sampler(cpu, shared, false);
+  sampler.add(series::kCase, repeat([&] { shared.now += kMillisecond; }), 0);
+  const Timings timings = sampler.sample({.series = {series::kCase}, .slowdown = {0.5}});
+  EXPECT_NEAR(in_milliseconds(timings.rounds), 1.5, 0.01);
+}
+
 TEST_F(SamplerTest, OnAGpuAnInjectedSlowdownShowsOnBothClocks) {
   const Timings timings = time_on(gpu, [&] { gpu.launch(2 * kMillisecond); }, 0.1);
   EXPECT_NEAR(in_milliseconds(timings.rounds), 2.2, 0.02);
