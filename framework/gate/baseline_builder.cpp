@@ -82,7 +82,7 @@ void BaselineBuilder::measure() {
     if (replay_) {
       worker->rehearse(*replay_);
     }
-    iterations_ = worker->prepare({iterations_});
+    iterations_ = worker->prepare({.iterations = iterations_, .is_warm = side.is_warm});
     const double share = std::clamp(budget_seconds({}, runner_.info()) / kAmpleBudgetSeconds,
                                     kLeastSampleShare, 1.0);
     time_prepared(side, iterations_, {}, share);

@@ -263,6 +263,8 @@ void Measurer::count_pair(bool watch, const Run& run, Side& base, Side& own) con
   if (keeps_memory || (is_first && files_of_side(base) < files_of_side(own))) {
     count_process(base, info, evidence.others, {.calls = stored_.calls()});
   }
+  const std::optional<CallSummary>& calls = stored_.time->call_summary;
+  base.is_warm = calls && starts_warm(before_ns, calls->startup_ns);
 }
 
 void Measurer::begin_evidence(const Side& base, const Side& own, Run& run) const {
@@ -319,7 +321,8 @@ Iterations Measurer::prepare_controls(CaseRunner& runner, std::unique_ptr<Worker
                     {.brief = !own.process.memory, .calls = own.counts.memory.calls.value_or(0)});
     }
   }
-  return worker->prepare({stored ? stored->iterations : Iterations{}});
+  return worker->prepare(
+      {.iterations = stored ? stored->iterations : Iterations{}, .is_warm = own.is_warm});
 }
 
 }  // namespace perfgate

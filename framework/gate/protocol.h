@@ -96,10 +96,12 @@ struct Prepare {
   static constexpr const char* kName = "prepare";
   Iterations iterations;
   bool steps_only = false;  ///< Leaves out the controls.
+  bool is_warm = false;     ///< As in the step's Subject.
 
   static void fields(auto& self, auto& field) {
     field("iterations", self.iterations);
     field("steps_only", self.steps_only);
+    field.sparse("is_warm", self.is_warm);
   }
 };
 

@@ -7,6 +7,7 @@
 #include "io/system.h"
 #include "judge/control.h"
 #include "judge/summary.h"
+#include "judge/watched_calls.h"
 
 namespace perfgate {
 namespace {
@@ -46,7 +47,7 @@ bool take_turn(Side& side, const Iterations& prepared, const Slowdown& slowdown)
 std::pair<Iterations, Iterations> prepare_in_turn(Side& base, Side& candidate,
                                                   const PairPlan& plan) {
   const auto prepare = [](Side& side, const Iterations& others) {
-    return side.worker->prepare({others, /*steps_only=*/true});
+    return side.worker->prepare({others, /*steps_only=*/true, side.is_warm});
   };
   if (plan.controls || plan.number % 2 == 1) {
     const Iterations own = plan.controls ? *plan.controls : prepare(candidate, {});
@@ -91,6 +92,11 @@ std::int64_t Pace::least_rounds() const {
   return std::bit_floor(static_cast<unsigned>(std::clamp<double>(fitting, 2, kMinRounds)));
 }
 
+bool starts_warm(double call_ns, double startup_ns) {
+  constexpr double kNegligibleStartup = 0.1;  // Of one call.
+  return call_ns > kSlowCallNs && startup_ns < kNegligibleStartup * call_ns;
+}
+
 void count_process(Side& side, const CaseInfo& info, Processes earlier, CallPlan plan) {
   const auto last = std::find_if(earlier.rbegin(), earlier.rend(),
                                  [](const Process& one) { return one.memory.has_value(); });
@@ -119,6 +125,8 @@ void count_process(Side& side, const CaseInfo& info, Processes earlier, CallPlan
   if (side.pace.call_ns == 0) {
     side.pace = Pace::of(&side.process);
   }
+  const auto seen = summarise_calls(earlier.empty() ? Processes(&side.process, 1) : earlier, 0);
+  side.is_warm = seen && starts_warm(side.pace.call_ns, seen->startup_ns);
 }
 
 bool leaks_much(const Counts& counts) {

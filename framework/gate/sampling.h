@@ -31,7 +31,12 @@ struct Side {
   Pace pace{};
   Counts counts{};
   Process process{};
+  bool is_warm = false;  ///< Its step is slow, and would gain nothing from more calls.
 };
+
+/// Whether a step of `call_ns`, whose first calls take `startup_ns` more, is slow and is warm after
+/// one call.
+bool starts_warm(double call_ns, double startup_ns);
 
 /// Has a new process watch as many calls as the `earlier` did, or else those of the `plan`, to
 /// which it adds the times. One whose plan is brief takes only its trace, and a slow one not that.

@@ -116,6 +116,10 @@ bool Sampler::runs_alone(const Subject& subject) const {
 }
 
 void Sampler::warm_up(Entry& entry) {
+  if (entry.subject.is_warm && entry.subject.earlier_ns > kSlowCallNs) {
+    entry.warm_ns = entry.whole_ns = entry.subject.earlier_ns;
+    return;
+  }
   const bool wakes_gpu = is_queued(entry.subject) && !std::exchange(gpu_is_awake_, true);
   const double window_ns =
       slice_ns(entry.subject) * (wakes_gpu ? kIdleGpuWindowSlices : kUsualWindowSlices);

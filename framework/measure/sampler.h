@@ -33,6 +33,7 @@ struct Subject {
   bool is_control = kind != Kind::kStep;
   /// Of a call that it has made before, or 0. A slow one's warm-up goes on from there.
   double earlier_ns = 0;
+  bool is_warm = false;  ///< If that call was slow, it was all the warm-up that the step needs.
 };
 
 /// For calibration: makes the case slower. On a GPU that is by a kernel, unless the step runs none.

@@ -153,7 +153,10 @@ class CaseServer {
     if (!request.steps_only) {
       subjects = make_probes(*device_);
     }
-    subjects[series::kCase] = {.loop = loop_, .before_each = before_each_, .earlier_ns = call_ns_};
+    subjects[series::kCase] = {.loop = loop_,
+                               .before_each = before_each_,
+                               .earlier_ns = call_ns_,
+                               .is_warm = request.is_warm};
     if (twin_) {
       subjects[series::kTwin].before_each = before_each_;
       subjects[series::kTwin].loop = [twin = twin_](std::int64_t iterations) {

@@ -58,6 +58,24 @@ TEST(E2eCacheCurve, IsRecordedAndTellsALostCacheFromASlowdown) {
   EXPECT_TRUE(box.perfgate("check", "*", more).gave(name, Verdict::kInconclusive));
 }
 
+TEST(E2eWarmUp, IsLeftOutOnlyForASlowStepWhoseFirstCallIsLikeTheRest) {
+  const auto warm_ups = [](const char* milliseconds, const char* first_calls_excess) {
+    Sandbox box{STAND_IN, FIXTURE_LIST};
+    const fs::path log = box.folder() / "warm-ups";
+    box.variables.insert({{"STAND_IN_TIME", milliseconds},
+                          {"STAND_IN_STARTUP", first_calls_excess},
+                          {"STAND_IN_WARM_UPS", log}});
+    EXPECT_TRUE(box.perfgate("record", "*").exited(0));
+    EXPECT_TRUE(box.perfgate("check", "*").exited(0));
+    const std::string text = read_file(log, 1 << 20);
+    return std::pair{text.find("none") != std::string::npos,
+                     text.find("usual") != std::string::npos};
+  };
+  EXPECT_EQ(warm_ups("1000", "0.05"), std::pair(true, false));
+  EXPECT_EQ(warm_ups("1000", "0.5"), std::pair(false, true));
+  EXPECT_EQ(warm_ups("10", "0.05"), std::pair(false, true));
+}
+
 /// On a program whose times are what a test says. Its baseline is too imprecise to decide +8%.
 class E2eUndecided : public testing::Test {
  protected:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <ranges>
 
 #include "gate/protocol.h"
@@ -54,10 +55,21 @@ class StandIn {
   }
 
   Message operator()(const CallPlan& /*request*/) {
-    return Counts{sample_.memory, sample_.trace, sample_.settings, {}};
+    Counts counts{sample_.memory, sample_.trace, sample_.settings, {}};
+    if (const std::string excess = setting("STARTUP", ""); !excess.empty()) {
+      counts.call_times = {.startup = {{1, std::stod(excess)}},
+                           .steady_calls = 16,
+                           .median_ns = sample_.time.step_ns() * std::stod(setting("TIME", "1"))};
+    }
+    return counts;
   }
   Message operator()(const Rehearse& /*request*/) { return Rehearse{}; }
-  Message operator()(const Prepare& /*request*/) { return Prepare{sample_.iterations}; }
+  Message operator()(const Prepare& request) {
+    if (const std::string log = setting("WARM_UPS", ""); !log.empty()) {
+      std::ofstream(log, std::ios::app) << (request.is_warm ? "none\n" : "usual\n");
+    }
+    return Prepare{sample_.iterations};
+  }
   Message operator()(const SamplePlan& /*plan*/) {
     Rounds rounds = steady_rounds(std::stod(setting("TIME", "1")));
     if (!setting("CACHE", "").empty()) {  // The step is bound by memory, whose speed moves.

@@ -53,10 +53,11 @@ TEST_F(SamplerTest, ASteadyStepIsWarmAtOnce) {
 }
 
 TEST_F(SamplerTest, ASlowStepWarmsUpFromItsEarlierCallAndNoStepDoesSoTwice) {
-  const auto seconds_after = [&](double earlier_ns) {
+  const auto seconds_after = [&](double earlier_ns, bool is_warm = false) {
     Sampler sampler(cpu, clock, false);
     Subject subject = taking(1000 * kMillisecond);
     subject.earlier_ns = earlier_ns;
+    subject.is_warm = is_warm;
     const std::int64_t start = clock.now;
     sampler.add(series::kCase, subject, 0);
     sampler.add(series::kCase, subject, 0);
@@ -65,6 +66,8 @@ TEST_F(SamplerTest, ASlowStepWarmsUpFromItsEarlierCallAndNoStepDoesSoTwice) {
   EXPECT_EQ(seconds_after(1.05e9), 1);
   EXPECT_EQ(seconds_after(3e9), 2);
   EXPECT_EQ(seconds_after(0), 2);
+  EXPECT_EQ(seconds_after(1.05e9, /*is_warm=*/true), 0);
+  EXPECT_EQ(seconds_after(0, /*is_warm=*/true), 2);
 }
 
 TEST_F(SamplerTest, ASliceLastsAboutAMillisecondOrOneStep) {
