@@ -62,7 +62,8 @@ Baseline summarise(Processes processes, const Policy& policy) {
         typical_cache_curve(processes);
   }
   baseline.memory = largest_memory(processes);
-  baseline.call_summary = summarise_calls(processes, policy.threshold, memory_swing(probes, processes));
+  baseline.call_summary =
+      summarise_calls(processes, policy.threshold, memory_swing(probes, processes));
   baseline.costs = summarise_costs(processes);
   baseline.own_wait_share = own_wait_share(timings);
   baseline.profile = average_profile(processes);

@@ -32,8 +32,8 @@ Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
   const double limit = std::log(bound.limit);
   const double better = std::log(bound.better);
   const double change = value - std::log(bound.reference);
-  const double confirming =
-      std::max(test.doubt, estimate.margin(test.false_alarms * share_of_false_alarms(estimate.processes)));
+  const double confirming = std::max(
+      test.doubt, estimate.margin(test.false_alarms * share_of_false_alarms(estimate.processes)));
 
   const bool is_ratio = metric.unit == Unit::kTimes;
   const double scale = is_ratio ? 1 : *metric.baseline;
@@ -53,8 +53,9 @@ Finding by_interval(Metric metric, const Estimate& estimate, const Bound& bound,
   const bool has_enough = estimate.processes >= test.first_test;
   const bool may_confirm = (has_enough && is_test(estimate.processes)) ||
                            (test.is_final && estimate.processes >= kSecondOpinion);
-  const bool is_cleared = value <= limit && (!bound.threshold || value + estimate.margin(kMissRate) <
-                                                                     std::log(*bound.threshold));
+  const bool is_cleared =
+      value <= limit &&
+      (!bound.threshold || value + estimate.margin(kMissRate) < std::log(*bound.threshold));
   const bool may_yet_improve = value < better && !has_enough;
   Verdict verdict = Verdict::kInconclusive;
   if (may_confirm && change > confirming && value > limit) {

@@ -113,8 +113,7 @@ std::vector<Watched> watched_in(Processes processes) {
     const double seen = std::min(central_mean(by_slice), share);
     const Rounds& later = timings.host_rounds.empty() ? timings.rounds : timings.host_rounds;
     const double later_ns = later.empty() ? times.median_ns : central_mean(later.at(series::kCase));
-    watched.push_back(
-        {&times, share, (1 + share) / (1 + seen) - 1, later_ns});
+    watched.push_back({&times, share, (1 + share) / (1 + seen) - 1, later_ns});
   }
   return watched;
 }
@@ -146,8 +145,7 @@ double chance_share(const std::vector<Watched>& watched) {
   return mean;
 }
 
-std::optional<CallSummary> summarise_calls(Processes processes, double threshold,
-                                           double swing) {
+std::optional<CallSummary> summarise_calls(Processes processes, double threshold, double swing) {
   const std::vector<Watched> watched = watched_in(processes);
   if (watched.empty()) {
     return std::nullopt;

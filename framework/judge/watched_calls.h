@@ -26,8 +26,7 @@ std::ptrdiff_t count_slowing(const std::vector<Watched>& watched);
 
 /// Empty if no process has timed its calls. A neighbour may have made the step `swing` times as
 /// slow for a run of calls, so a run counts only beyond that, or where all processes have it.
-std::optional<CallSummary> summarise_calls(Processes processes, double threshold,
-                                           double swing = 1);
+std::optional<CallSummary> summarise_calls(Processes processes, double threshold, double swing = 1);
 /// The summary's `sure_share` that is to be expected if each process's stalls fell at random.
 double chance_share(const std::vector<Watched>& watched);
 
