@@ -1,5 +1,7 @@
 #include "measure/plain_pass.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -7,6 +9,7 @@
 #include <map>
 
 #include "measure/heap.h"
+#include "measure/host_memory.h"
 #include "measure/process_tree.h"
 #include "measure/stopwatch.h"
 #include "measure/thread_use.h"
@@ -73,10 +76,17 @@ class OneCore {
   std::future<bool> watchdog_;  ///< If nothing releases it, its end waits until the time is up.
 };
 
+/// The faults so far, less those whose pages the process still holds.
+std::int64_t count_faults_not_kept() {
+  const std::int64_t kept = own_status_bytes("RssAnon:") / getpagesize();
+  return count_page_faults() - kept;
+}
+
 /// Some calls in a row. All is for each of them.
 struct Window {
   double ns = 0;
   double faults = 0;
+  double recurring_faults = 0;  ///< Without those by which the heap has grown.
   double sleeps = 0;
   bool is_starved = false;  ///< As a Lap is.
   ThreadUse threads{};
@@ -110,7 +120,7 @@ class PlainPass {
     const Window calmer = one.cores() < other.cores() ? one : other;
     footprint[Cost::kCalls] = static_cast<double>(calls);
     footprint[Cost::kResidentBytes] = static_cast<double>(step_->resident_bytes());
-    footprint[Cost::kPageFaults] = std::min(one.faults, other.faults);
+    footprint[Cost::kPageFaults] = std::min(one.recurring_faults, other.recurring_faults);
     footprint[Cost::kBusyCores] = calmer.cores();
     footprint[Cost::kWorkingThreads] =
         std::max(one.threads.working_threads, other.threads.working_threads);
@@ -157,6 +167,7 @@ class PlainPass {
       window.sleeps += each(count_sleeps() - sleeps);
       meter.stop(ns);
     };
+    const std::int64_t not_kept = count_faults_not_kept();
     for (std::int64_t made = 0; made < calls; made += batch) {
       prepare();
       begin();
@@ -168,6 +179,8 @@ class PlainPass {
       window.is_starved |= lap.is_starved;
       window.ns += lap.host_ns / static_cast<double>(calls);
     }
+    window.recurring_faults =
+        std::clamp(each(count_faults_not_kept() - not_kept), 0.0, window.faults);
     window.threads = meter.use();
     return window;
   }

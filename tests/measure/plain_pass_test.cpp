@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <memory>
 #include <thread>
+#include <vector>
 
 #include "io/system.h"
 #include "measure/process_tree.h"
@@ -19,10 +21,11 @@ void burn(std::int64_t ns) {
   }
 }
 
-void fault_in(std::size_t pages) {
-  munmap(mmap(nullptr, pages * 4096, PROT_READ | PROT_WRITE,
-              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0),
-         pages * 4096);
+/// They are resident for as long as the result lives.
+std::shared_ptr<void> fault_in(std::size_t pages) {
+  void* const block = mmap(nullptr, pages * 4096, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  return {block, [pages](void* mapped) { munmap(mapped, pages * 4096); }};
 }
 
 Footprint footprint_of(const std::function<void()>& step,
@@ -71,6 +74,31 @@ TEST(PlainPass, AHeapThatGrowsByAFewPagesIsGivenTimeToSettle) {
   const Footprint footprint = run_plain(device, clock, {loop, {}, [] { return 0; }}, {});
   EXPECT_LT(footprint[Cost::kPageFaults], 1);
   EXPECT_GE(footprint[Cost::kCalls], 16);
+}
+
+TEST(PlainPass, FaultsAreNotCountedIfTheyGrowAHeapThatHasNoTimeToSettle) {
+  const auto footprint_with = [](std::size_t temporary_pages) {
+    FakeDevice device;
+    FakeClock clock;
+    std::vector<std::shared_ptr<void>> heap;
+    const auto loop = [&](std::int64_t calls) {
+      for (; calls > 0; --calls) {
+        clock.sleep(200'000'000);
+        heap.push_back(fault_in(400));
+        fault_in(temporary_pages);
+      }
+    };
+    return run_plain(device, clock, {loop, {}, [] { return 0; }}, {});
+  };
+  EXPECT_EQ(footprint_with(1)[Cost::kCalls], 8);
+  EXPECT_LT(footprint_with(1)[Cost::kPageFaults], 150);
+  EXPECT_NEAR(footprint_with(400)[Cost::kPageFaults], 400, 150);
+}
+
+TEST(PlainPass, FaultsRecurIfBeforeEachGivesTheirPagesBack) {
+  std::shared_ptr<void> result;
+  const Footprint footprint = footprint_of([&] { result = fault_in(400); }, [&] { result = {}; });
+  EXPECT_NEAR(footprint[Cost::kPageFaults], 400, 100);
 }
 
 TEST(PlainPass, AStepThatSleepsKeepsNoCoreBusy) {
