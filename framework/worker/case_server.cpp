@@ -269,10 +269,11 @@ void serve_case(Channel& channel, const Surroundings& around, const Loop& loop,
   for (; !std::holds_alternative<Proceed>(request); request = receive_or_exit(channel)) {
     const auto* const plan = std::get_if<SamplePlan>(&request);
     const bool traces = plan != nullptr && plan->kernels;
+    const bool may_follow_trace = traces || std::holds_alternative<CacheCurve>(request);
     Message answer;
     bool threw = false;
     try {
-      answer = std::exchange(has_traced, has_traced || traces) && !traces
+      answer = std::exchange(has_traced, has_traced || traces) && !may_follow_trace
                    ? Failure{"it was asked to measure after a trace, which slows its launches"}
                    : std::visit(server, request);
     } catch (const ReplayFailure& error) {
