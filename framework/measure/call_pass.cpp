@@ -108,7 +108,8 @@ class Pass {
   void follow_growth(const CallPlan& plan, Counts& counts) {
     Growth tensors(&LoggedCall::tensors, 0);
     Growth heap(&LoggedCall::heap, kHeapJitterBytes);
-    const std::size_t far = 2 * log_.size();
+    const std::size_t watched = log_.size();
+    const std::size_t far = 2 * watched;
     bool went_further = false;
     for (std::size_t start = is_full() ? kWarmCalls : startup_calls(log_.size());;) {
       const CallLog window = CallLog(log_).subspan(start - 1);
@@ -125,10 +126,13 @@ class Pass {
       }
       went_further = is_far;
       start = log_.size();
-      if (step_->let_go) {
-        run_counted(step_->let_go);
+      if (start == watched) {
+        const Freed freed = let_go();
+        tensors.discount(freed.tensor_bytes);
+        heap.discount(freed.heap_bytes);
       }
       run_to(start + (is_far ? start : std::min(start, far)));  // They double, as a vector does.
+      let_go();
     }
     Memory& memory = counts.memory;
     memory.leak_bytes = tensors.leak_bytes();
@@ -143,6 +147,25 @@ class Pass {
       memory.resource_leak = std::llround(std::ceil(leak.descriptors + leak.threads +
                                                     leak.mapped_bytes / ResourceLeak::kPageBytes));
     }
+  }
+
+  struct Freed {
+    std::int64_t tensor_bytes = 0;
+    std::int64_t heap_bytes = 0;
+  };
+
+  /// As if the latest call had. So a window starts and ends with only what is kept for good.
+  Freed let_go() {
+    if (!step_->let_go) {
+      return {};
+    }
+    Freed freed{held(device_->memory()), heap::state().live_bytes};
+    run_counted(step_->let_go);
+    freed.tensor_bytes -= held(device_->memory());
+    freed.heap_bytes -= heap::state().live_bytes;
+    log_.back().tensors.live_bytes -= freed.tensor_bytes;
+    log_.back().heap.live_bytes -= freed.heap_bytes;
+    return freed;
   }
 
   std::string find_leak_site(std::size_t calls) {

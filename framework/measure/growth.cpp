@@ -38,6 +38,12 @@ bool Growth::goes_on(CallLog window) {
   return growing_;
 }
 
+void Growth::discount(std::int64_t bytes) {
+  if (floor_) {
+    *floor_ -= bytes;
+  }
+}
+
 std::int64_t Growth::least(CallLog calls) const {
   const auto live = [&](const LoggedCall& call) { return (call.*kind_).live_bytes; };
   return live(std::ranges::min(calls, {}, live));

@@ -16,6 +16,9 @@ class Growth {
   /// level, as a buffer does that is emptied now and then. The call before `window` comes first.
   bool goes_on(CallLog window);
 
+  /// So many bytes were only held for a while, and may be part of that earlier level.
+  void discount(std::int64_t bytes);
+
   /// For each call of the latest window.
   [[nodiscard]] std::int64_t leak_bytes() const { return leak_bytes_; }
   /// Whether it grew clearly less in that than in the one before.

@@ -219,6 +219,23 @@ TEST(MemoryPass, ACacheThatFillsLongAfterThePassIsNoLeakAndCountsInTheTotal) {
 }
 
 // As oneDNN's does, over more shapes than it holds.
+TEST(MemoryPass, WhatASourceCanLetGoIsNoLeakAndHidesNone) {
+  for (const std::size_t leak : {0, 24}) {
+    FakeDevice device;
+    FakeClock clock;
+    std::size_t cached = 100'000;  // Before the pass.
+    WatchedStep watched{.count_heap = true};
+    watched.call = [&] {
+      take_heap(500 + leak);
+      cached += 500;
+    };
+    watched.let_go = [&] { free_heap(std::exchange(cached, 0)); };
+    const Counts counts = watch_calls(device, clock, watched, {.calls = 256, .seconds = 1});
+    EXPECT_EQ(counts.memory.heap_leak_bytes, leak);
+    EXPECT_FALSE(counts.fills_cache);
+  }
+}
+
 TEST(MemoryPass, AFullCacheMayCreepButHidesNoLeak) {
   const auto leak_of = [](int filled, std::size_t entry, std::size_t later) {
     return follow([&](int index) { take_heap(index < filled ? entry : later); }, {})

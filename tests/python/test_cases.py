@@ -93,6 +93,26 @@ def test_small_objects_count_and_only_what_stays_is_a_leak(project):
         assert checked.verdict(name) == "no-baseline"
 
 
+def test_the_names_that_python_caches_are_no_leak(project):
+    project.write(
+        "test_it.py",
+        """
+        import itertools, time
+
+        def test_names(no_regression):
+            objects = [type("Own", (), {})() for _ in range(63)]
+            numbers = itertools.count()
+            def step():
+                time.sleep(0.01)  # Too slow to fill the cache while it is followed.
+                number = next(numbers)
+                getattr(objects[number % 63], f"name_{number}", None)
+            no_regression(step, budget_seconds=0.001)
+        """,
+    )
+    checked = project.perfgate("check", "test_it.py", "--without", "process")
+    assert checked.metric("test_names", "heap_leak")["current"] == 0
+
+
 def test_what_pytest_records_is_no_leak_and_a_marker_can_allow_one(project):
     project.write(
         "test_it.py",

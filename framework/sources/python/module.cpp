@@ -110,9 +110,11 @@ class PythonWorker : public Source {
                           [this](const std::string& file) { return ask<bool>("is_own", file); });
   }
 
-  /// Garbage in a cycle is no leak.
+  /// Garbage in a cycle is no leak. Nor are the names that the cache of types' attributes keeps,
+  /// which can take many thousand calls to fill it.
   void let_go() override {
     const nb::gil_scoped_acquire gil;
+    PyType_ClearCache();
     PyGC_Collect();
   }
 
