@@ -141,11 +141,19 @@ class ClockJudge {
     if (paired.standard_error * root > kWideScatterShare * trial_->policy.threshold) {
       return paired.processes >= kThirdTest && is_test(paired.processes);
     }
-    const bool is_recorded = stored_ != nullptr && !stored_->probes.ratios.empty();
-    const double spread = is_recorded ? robust_spread(logs(stored_->control().ratios)) : 0;
-    const double error = spread * std::numbers::sqrt2 / root;
+    const double error = recorded_spread() * std::numbers::sqrt2 / root;
     return paired.processes >= kSecondTest ||
            (paired.processes >= kSecondOpinion && is_ruled_out(paired.value, error, bound_));
+  }
+
+  /// Two speeds show both beside the control and without it. What only one has is the control's
+  /// noise, or the machine's.
+  [[nodiscard]] double recorded_spread() const {
+    if (stored_ == nullptr || stored_->probes.ratios.empty()) {
+      return 0;
+    }
+    const double controlled = robust_spread(logs(stored_->control().ratios));
+    return std::min(controlled, stored_->step_spread.value_or(controlled));
   }
 
   [[nodiscard]] std::optional<Finding> unjudged() const {

@@ -200,6 +200,9 @@ TimeBaseline fit_time_baseline(const std::vector<Rounds>& processes, const Devic
   for (const auto& [name, typical_ns] : typical_times(processes)) {
     time.series_ns[name] = round_to_digits(typical_ns);
   }
+  const std::vector<double> own = logs(process_times(processes, series::kCase));
+  time.step_spread =
+      round_to_digits(std::max({robust_spread(own), std::sqrt(variance(own)), kLeastSpread}), 2);
   time.probes = fit_control(processes, time, device, 0);
   if (const auto replay = time.series_ns.find(series::kReplay); replay != time.series_ns.end()) {
     // The replay does this much of the case's own work, however quiet the recording was.

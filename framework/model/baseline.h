@@ -62,6 +62,8 @@ struct TimeBaseline {
   /// For a step that is bound by memory: the typical time to copy a block within more and more
   /// data.
   std::vector<double> cache_curve_ns{};
+  /// How far the logs of the step's own times scattered between processes, without a control.
+  std::optional<double> step_spread{};
 
   [[nodiscard]] double step_ns() const { return series_ns.at(series::kCase); }
   /// The better one that it has.
@@ -73,6 +75,7 @@ struct TimeBaseline {
     field("replay", self.replay);
     field("probes", self.probes);
     field.sparse("cache_curve_ns", self.cache_curve_ns, Rule::kPositive);
+    field.sparse("step_spread", self.step_spread, Rule::kPositive);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "judge/control_fit.h"
 #include "judge/trust.h"
 #include "support/judging.h"
 #include "support/random.h"
@@ -160,6 +161,21 @@ TEST_F(PairedTest, AStepThatScatteredWhenRecordedNeedsMorePairsToPass) {
   const CaseResult result = run(1, 1);
   EXPECT_EQ(result.verdict, kPass);
   EXPECT_GT(result.processes, 4);
+}
+
+TEST_F(PairedTest, AStepWhoseProbesAloneScatteredNeedsNoMorePairs) {
+  const auto pairs_after = [&](double step, double machine) {
+    std::vector<Rounds> recorded;
+    for (const double sign : {-1, 0, 1}) {
+      recorded.push_back(steady_rounds(1 + sign * step, 1, 1 + sign * machine));
+    }
+    const TimeBaseline fitted = fit_time_baseline(recorded, {});
+    stored->time.probes.ratios = {0.92, 1, 1.08};
+    stored->time.step_spread = fitted.step_spread;
+    return run(1, 1).processes;
+  };
+  EXPECT_EQ(pairs_after(0, 0.08), 2);
+  EXPECT_GT(pairs_after(0.08, 0), 4);
 }
 
 TEST_F(PairedTest, ABuildThatIsItsOwnReferenceHasOnlyTheBackstop) {
