@@ -201,6 +201,7 @@ TimeBaseline fit_time_baseline(const std::vector<Rounds>& processes, const Devic
     time.series_ns[name] = round_to_digits(typical_ns);
   }
   const std::vector<double> own = logs(process_times(processes, series::kCase));
+  // The robust spread alone would miss a second speed that few of the processes had.
   time.step_spread =
       round_to_digits(std::max({robust_spread(own), std::sqrt(variance(own)), kLeastSpread}), 2);
   time.probes = fit_control(processes, time, device, 0);

@@ -126,7 +126,7 @@ class Pass {
       }
       went_further = is_far;
       start = log_.size();
-      if (start == watched) {
+      if (start == watched) {  // Later windows have let go at their own end.
         const Freed freed = let_go();
         tensors.discount(freed.tensor_bytes);
         heap.discount(freed.heap_bytes);
@@ -154,7 +154,8 @@ class Pass {
     std::int64_t heap_bytes = 0;
   };
 
-  /// As if the latest call had. So a window starts and ends with only what is kept for good.
+  /// Has the source free what it only holds for a while, and takes that off the latest logged call.
+  /// So a window starts and ends with only what is kept for good.
   Freed let_go() {
     if (!step_->let_go) {
       return {};

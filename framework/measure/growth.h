@@ -16,7 +16,8 @@ class Growth {
   /// level, as a buffer does that is emptied now and then. The call before `window` comes first.
   bool goes_on(CallLog window);
 
-  /// So many bytes were only held for a while, and may be part of that earlier level.
+  /// Lowers the last window's level by bytes that have been let go since. They may have been part
+  /// of it, and their loss would otherwise read as a fall and hide a leak.
   void discount(std::int64_t bytes);
 
   /// For each call of the latest window.

@@ -269,6 +269,7 @@ void serve_case(Channel& channel, const Surroundings& around, const Loop& loop,
   for (; !std::holds_alternative<Proceed>(request); request = receive_or_exit(channel)) {
     const auto* const plan = std::get_if<SamplePlan>(&request);
     const bool traces = plan != nullptr && plan->kernels;
+    // The cache curve launches nothing, so a trace cannot slow it.
     const bool may_follow_trace = traces || std::holds_alternative<CacheCurve>(request);
     Message answer;
     bool threw = false;

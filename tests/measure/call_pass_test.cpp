@@ -218,7 +218,6 @@ TEST(MemoryPass, ACacheThatFillsLongAfterThePassIsNoLeakAndCountsInTheTotal) {
   EXPECT_LT(calls, 5000);
 }
 
-// As oneDNN's does, over more shapes than it holds.
 TEST(MemoryPass, WhatASourceCanLetGoIsNoLeakAndHidesNone) {
   for (const std::size_t leak : {0, 24}) {
     FakeDevice device;
@@ -236,6 +235,7 @@ TEST(MemoryPass, WhatASourceCanLetGoIsNoLeakAndHidesNone) {
   }
 }
 
+// As oneDNN's does, over more shapes than it holds.
 TEST(MemoryPass, AFullCacheMayCreepButHidesNoLeak) {
   const auto leak_of = [](int filled, std::size_t entry, std::size_t later) {
     return follow([&](int index) { take_heap(index < filled ? entry : later); }, {})
